@@ -7,11 +7,11 @@ from typing import TextIO
 from warplens.exports import fields
 from warplens.exports.fields import Row
 from warplens.model.findings import Finding
-from warplens.model.rows import BIT, BLOCK, OTHER_THREAD, THREAD
+from warplens.model.rows import BIT, BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD
 from warplens.model.study import Study
 
 _BATCH = 10_000
-_TRIPLES = {"thread": THREAD, "block": BLOCK, "other_thread": OTHER_THREAD}
+_TRIPLES = {"thread": THREAD, "block": BLOCK, "other_thread": OTHER_THREAD, "other_block": OTHER_BLOCK}
 
 
 def to_dict(study: Study) -> Row:

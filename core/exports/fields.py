@@ -27,6 +27,7 @@ RECORD_COLUMNS: dict[str, Callable[[Record], str | int | None]] = {
     "function": lambda r: r.innermost.name,
     "file": lambda r: r.innermost.file,
     "line": lambda r: r.innermost.line,
+    "buffer": lambda r: r.buffer,
     "other_access": lambda r: r.conflicts[0].access if r.conflicts else None,
     "other_file": lambda r: _other(r).file,
     "other_line": lambda r: _other(r).line,
@@ -55,6 +56,7 @@ def run_row(run: Run) -> Row:
         "not_printed": run.not_printed,
         "notes": [*run.doubts, *run.notes],
         "merged_with": run.merged_with,
+        "sweep": [{"n": n, "faults": faults} for n, faults in sorted(run.sweep.items())],
     }
 
 

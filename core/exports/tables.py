@@ -16,6 +16,7 @@ _RUN_TYPES = {
     **dict.fromkeys(("rank", "pid", "exit_status", "errors_stated", "reports", "not_printed"), "Int64"),
     "notes": "object",
     "merged_with": "string",
+    "sweep": "object",
 }
 _FINDING_TYPES = {
     **dict.fromkeys(("id", "kind", "title", "kernel", "file"), "string"),

@@ -33,6 +33,7 @@ class Finding:
     location: Frame
     at_launch: bool = False  # the location is the host line that started the kernel, not the faulting line
     rows: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # its own reports
+    unlisted: int = 0  # more of its own, which the harness counted but did not record
     followers: int = 0  # reports that only follow from those
     related: tuple[Record, ...] = ()  # the records of those
     runs: tuple[int, ...] = ()
@@ -52,7 +53,7 @@ class Finding:
 
     @property
     def count(self) -> int:
-        return len(self.rows)
+        return len(self.rows) + self.unlisted
 
     @property
     def where(self) -> str:

@@ -4,7 +4,7 @@ A million reports usually share a handful of records, so Python handles records 
 """
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 
 from warplens.model.frames import Frame, Stack, own_line
@@ -20,6 +20,27 @@ class Origin(Enum):
     PROGRAM = auto()
     DEBUGGER = auto()
     DRIVER = auto()
+
+
+class Reason(StrEnum):
+    """What the harness saw for itself, where a log leaves it to be inferred. The record's details give the figures."""
+
+    NULL = "null"
+    HOST = "host"
+    FREED = "freed"
+    LEFT_VIEW = "left-view"
+    SKIPPED_BARRIER = "skipped-barrier"
+    RETURNED = "returned"
+    WARP_MASK = "warp-mask"
+    CONFIG = "config"
+    REGISTERS = "registers"
+    ARGUMENTS = "arguments"
+    WATCHDOG = "watchdog"
+    HANG = "hang"
+    RACE = "race"
+    SAME_VALUE = "same-value"
+    NARROW_SCOPE = "narrow-scope"
+    MAYBE_ORDERED = "maybe-ordered"
 
 
 @dataclass(frozen=True)
@@ -58,6 +79,9 @@ class Record:
     launch: Launch | None = None
     explains: bool = False  # says why the next call failed
     damaged: bool = False  # cut off, or mixed with another process's lines
+    # Only the harness knows these:
+    buffer: str | None = None  # the argument or variable that the pointer came from
+    reason: Reason | None = None
 
     @cached_property
     def kernel(self) -> str | None:

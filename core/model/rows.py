@@ -12,12 +12,14 @@ Array = NDArray[Any]
 THREAD = ("thread_x", "thread_y", "thread_z")
 BLOCK = ("block_x", "block_y", "block_z")
 OTHER_THREAD = ("other_thread_x", "other_thread_y", "other_thread_z")
+OTHER_BLOCK = ("other_block_x", "other_block_y", "other_block_z")
 NUMBERS: dict[str, type[np.integer[Any]]] = {
     "size": np.int64,
     **dict.fromkeys(THREAD + BLOCK + OTHER_THREAD, np.int32),
     "address": np.uint64,
     "allocation": np.uint64,
     "allocation_size": np.int64,
+    **dict.fromkeys(OTHER_BLOCK, np.int32),
 }
 BIT = {name: 1 << index for index, name in enumerate(NUMBERS)}
 TYPES: dict[str, type[np.integer[Any]]] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from warplens.model.kinds import Verdict
 from warplens.model.manifest import Ending
-from warplens.model.records import Launch
+from warplens.model.records import Launch, Record
 from warplens.model.transcript import Transcript
 
 
@@ -35,6 +35,9 @@ class Run:
     exit_status: int | None = None
     process: str | None = None  # the same for each tool's run of one program and rank
     transcript: Transcript | None = None
+    # Of a run under the harness:
+    unlisted: Counter[Record] = field(default_factory=Counter)  # counted exactly, but past the limit for their site
+    sweep: dict[int, int | None] = field(default_factory=dict)  # the faults at each size; None where it could not run
 
     @property
     def is_whole(self) -> bool:
