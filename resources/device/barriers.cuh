@@ -1,0 +1,116 @@
+// A block's start and end, and its barriers.
+#pragma once
+#include "state.cuh"
+
+// Unlike __syncthreads(), these may be reached by a warp's threads from different places.
+INLINE void gather() { asm volatile("barrier.sync 0;" ::: "memory"); }
+INLINE bool gather_any(bool mine) {
+    u32 any;
+    asm volatile("{ .reg .pred p, q; setp.ne.u32 p, %1, 0; barrier.red.or.pred q, 0, p; selp.u32 %0, 1, 0, q; }"
+                 : "=r"(any) : "r"((u32)mine) : "memory");
+    return any;
+}
+
+INLINE void reset(volatile Lane &lane) { lane.clock = lane.of_all = lane.is_partial = 0; }
+
+ENTRY void wl_array(u32 index, u32 low, u32 size, u32 origin) { range(index) = {low, size, origin, 0}; }
+
+// Only so many blocks run at once, so their shadows share that many slots.
+INLINE u8 *take_slot(Block &b) {
+    if (!wl_state.slots) return (u8 *)&range(b.range_count - 1) - wl_state.slot_bytes;
+    u32 at = block_number() % wl_state.slot_count;
+    while (atomicCAS(&wl_state.busy[at], 0, 1)) at = (at + 1) % wl_state.slot_count;
+    __threadfence();
+    return wl_state.slots + (u64)(b.slot = at) * wl_state.slot_bytes;
+}
+
+ENTRY void wl_enter(u32 range_count, u32 stack_top) {
+    Block &b = block_state();
+    u32 me = thread_number(), threads = thread_count();
+    if (me == 0) {
+        b.gone = b.gone_before = b.went_past = b.culprit = b.is_astray = b.epoch = 0;
+        b.range_count = range_count, b.stack_top = stack_top;
+        if (TRACKING) {
+            u32 low = ~0u, high = 0;
+            for (u32 k = 0; k < range_count; k++)
+                low = min(low, range(k).low), high = max(high, range(k).low + range(k).size);
+            u8 *slot = wl_state.slot_bytes ? take_slot(b) : nullptr;
+            Buffer shared = wl_state.shared;
+            shared.base = low, shared.size = min(shared.size, (u64)(high - low));
+            shared.planes = (u64 *)slot;
+            if (shared.written) shared.written = slot + ((u64)shared.written - 1);
+            b.shared = shared;
+            b.lanes = wl_state.lanes_at ? (Lane *)(slot + wl_state.lanes_at - 1) : nullptr;
+        }
+    }
+    __syncthreads();
+    if (!TRACKING || !wl_state.slot_bytes) return;
+    u32 zeroed = wl_state.lanes_at ? wl_state.lanes_at - 1 : wl_state.slot_bytes;
+    for (u32 k = me; k < zeroed / 16; k += threads) ((uint4 *)b.shared.planes)[k] = {};
+    for (u32 k = me; b.lanes && k < (threads + 31) / 32 * 32; k += threads) reset(b.lanes[k]);
+    for (u32 k = me; b.shared.written && k < b.shared.size; k += threads)
+        *(u8 *)__cvta_shared_to_generic(b.shared.base + k) = POISON;
+    __syncthreads();
+}
+
+// `went_past` has a bit for each barrier that this thread has done work beyond, without waiting there.
+ENTRY void wl_leave(u32 went_past) {
+    Block &b = block_state();
+    if (went_past) atomicOr(&b.went_past, went_past);
+    bool has_slot = TRACKING && wl_state.slots;
+    if (has_slot) __threadfence();
+    if (atomicAdd(&b.gone, 1) == thread_count() - 1 && has_slot) atomicExch(&wl_state.busy[b.slot], 0);
+    __threadfence_block();
+}
+
+INLINE void next_epoch(volatile Block &b, u32 epoch) {
+    if (!TRACKING) return;
+    b.epoch = epoch + 1;
+    if (b.lanes) reset(b.lanes[thread_number()]);
+}
+
+// A barrier that is proved to be reached by all threads or by none.
+ENTRY void wl_synchronize() {
+    volatile Block &b = block_state();
+    u32 epoch = b.epoch;
+    __syncthreads();
+    next_epoch(b, epoch);
+    __syncthreads();
+}
+
+// Any other. Threads that have exited count as arrived, and those at another barrier meet us here, so it never hangs.
+// Where they are at different barriers, the one with the highest rank is the most conditional, and takes the blame.
+ENTRY void wl_barrier(u32 site, u32 bit, u32 rank) {
+    volatile Block &b = block_state();
+    u32 epoch = b.epoch;
+    b.site = site;
+    gather();
+    u32 gone = b.gone, newly_gone = gone - b.gone_before, went_past = b.went_past, is_astray = b.is_astray;
+    next_epoch(b, epoch);
+    bool are_apart = gather_any(b.site != site);
+    b.gone_before = gone;
+    if (is_astray) return;  // the block's barriers no longer pair up, and that has been reported
+    if (are_apart) {
+        u32 mine = rank << 17 | (~site & 0x1FFFF);
+        atomicMax((u32 *)&b.culprit, mine);
+        gather();
+        b.is_astray = 1;
+        if (b.culprit == mine) wl_report(key_of(OUTCOME_ELSEWHERE, site), 0, 0, 0, 0, 0);
+    } else if (newly_gone) {
+        wl_report(key_of(went_past & bit ? OUTCOME_SKIPPED : OUTCOME_RETURNED, site), 0, 0, newly_gone, 0, 0);
+    }
+}
+
+// Gives a mask that this thread can wait with.
+ENTRY u32 wl_bad_mask(u32 mask, u32 site) {
+    wl_report(key_of(OUTCOME_WARP_MASK, site), 0, 0, mask, 0, 0);
+    return 1 << thread_number() % 32;
+}
+
+ENTRY void wl_syncwarp(u32 mask) {
+    Lane *lanes = block_state().lanes, next;
+    __syncwarp(mask);
+    meet(lanes + thread_number() / 32 * 32, mask, next);
+    __syncwarp(mask);
+    part(lanes[thread_number()], next);
+}

@@ -1,0 +1,1 @@
+"""PTX in, PTX with checks out. Nothing here needs a GPU."""

@@ -1,0 +1,190 @@
+"""A module to the same module with checks."""
+
+from dataclasses import replace
+
+from warplens.model.frames import Frame
+from warplens.runners.harness import abi
+from warplens.runners.harness.abi import Outcome, Space
+from warplens.runners.harness.ptx import accesses
+from warplens.runners.harness.ptx.barriers import Barriers, may_diverge
+from warplens.runners.harness.ptx.calls import Calls
+from warplens.runners.harness.ptx.facts import Facts, Kernel
+from warplens.runners.harness.ptx.guards import Guards, dynamic_size
+from warplens.runners.harness.ptx.origins import Region
+from warplens.runners.harness.ptx.syntax import Function, Instruction, Module, PtxError, Statement, Variable, elements
+from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, STATE, Numbering, Writer
+
+ADDRESSES = "wl_addresses"  # a kernel that writes out where the module's variables are
+_FAMILIAR = {"vprintf", "malloc", "free", "__assertfail"}
+_REGISTER_FILE = 65536
+
+
+def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str, int]) -> tuple[Module, Facts]:
+    """`registers` are those that each kernel needs as it was written."""
+    if STATE in module.variables:
+        raise PtxError("it has been given checks already")
+    variables = [v for v in module.variables.values() if v.space in ("global", "const") and v.size]
+    module.variables[STATE] = runtime.variables[STATE]
+    calls, numbering = Calls(module), Numbering()
+    used = {f.name: f for kernel in module.functions.values() if kernel.is_kernel for f in calls.reach(kernel)}
+    used |= {f.name: f for name in sorted(calls.address_taken) for f in calls.reach(module.functions[name])}
+    writers = {name: Writer(module, function, calls, numbering, tracking) for name, function in used.items()}
+    barriers = [i for function in used.values() for i in function.instructions if accesses.is_block_barrier(i)]
+    bits = {barrier: 1 << index % 31 for index, barrier in enumerate(barriers)}
+
+    stateful = {name for name, out in writers.items() if out.function.is_kernel and _needs_state(out, writers)}
+    inside_stateful = {function.name for name in stateful for function in calls.reach(used[name])}
+    for name, out in writers.items():
+        _rewrite_body(out, Barriers(out, bits, name in inside_stateful), writers, name in stateful)
+    for name, out in writers.items():
+        if out.function.is_kernel:
+            numbering.facts.kernels[name] = _describe(out, writers, name in stateful, registers.get(name, 0))
+    numbering.facts.variables = [(variable.name, variable.size or 0) for variable in variables]
+
+    items: list[Function | str] = [_internal(item) for item in runtime.items]
+    declared = {item.name for item in runtime.items if isinstance(item, Function)}
+    for item in module.items:
+        if isinstance(item, Function) and item.name in writers:
+            items.append(_finished(item, writers[item.name], registers.get(item.name, 0)))
+        elif isinstance(item, str) or item.name not in declared | set(module.functions):
+            items.append(item)
+    items.append(_addresses(variables))
+    target = module.target if module.target.rstrip("af") == runtime.target else runtime.target
+    return Module(max(module.version, runtime.version), target, items), numbering.facts
+
+
+def _internal(item: Function | str) -> Function | str:
+    """So that ptxas leaves out what is not called."""
+    return replace(item, head=item.head.replace(".visible", "")) if isinstance(item, Function) else item
+
+
+def _needs_state(kernel: Writer, writers: dict[str, Writer]) -> bool:
+    reach = [writers[function.name] for function in kernel.calls.reach(kernel.function)]
+    found = ((out, access) for out in reach for i in out.function.instructions for access in accesses.accesses(i))
+    searches = (a.space not in (Space.GLOBAL, Space.CONST) and not out.origins.of(a) for out, a in found)
+    return kernel.tracking or may_diverge(kernel) or any(searches)
+
+
+def _shared_arrays(kernel: Writer) -> list[tuple[Variable, Function]]:
+    """Those that it names. Any that is declared in a device function can only be named there."""
+    found = {}
+    for function in kernel.calls.reach(kernel.function):
+        variables = kernel.module.variables | function.variables
+        for name in (name for instruction in function.instructions for name in instruction.reads):
+            if name in variables and variables[name].space == "shared":
+                found[name] = variables[name], function
+    return list(found.values())
+
+
+def _enter(out: Writer) -> None:
+    arrays = _shared_arrays(out)
+    for index, (variable, function) in enumerate(arrays):
+        origin = out.numbering.origin(Region(variable.name, Space.SHARED, 0, variable.size), function)
+        size = dynamic_size(out) if variable.size is None else variable.size
+        out.call("wl_array", index, out.make(4, "mov.u32", variable.name), size, origin)
+    frames = [variable for variable in out.function.variables.values() if variable.space == "local"]
+    top = "0"
+    for frame in frames:
+        top = out.make(4, "max.u32", out.make(4, "add.u32", out.make(4, "mov.u32", frame.name), frame.size), top)
+    out.call("wl_enter", len(arrays), top if frames else 1 << 24)
+
+
+def _rewrite_body(out: Writer, barriers: Barriers, writers: dict[str, Writer], enters: bool) -> None:
+    guards, body = Guards(out), list(out.function.body or ())
+    # Arrays are declared first, wherever they stood, since the start of the kernel names them all.
+    is_array = [isinstance(text, str) and text.startswith((".shared", ".local")) for text in body]
+    out.emit(*(statement for statement, hoisted in zip(body, is_array, strict=True) if hoisted))
+    barriers.start()
+    if enters:
+        _enter(out)
+    for statement, hoisted in zip(body, is_array, strict=True):
+        if not isinstance(statement, Instruction):
+            guards.add("" if hoisted else statement)
+            continue
+        for note in barriers.before(statement):
+            guards.add(note)
+        if barriers.handles(statement):
+            guards.flush()
+            barriers.rewrite(statement)
+        elif statement.callee or statement.name == "trap":
+            guards.flush()
+            _call_or_trap(out, statement, writers)
+        elif statement.inputs == ["%dynamic_smem_size"]:
+            guards.flush()
+            out.emit(Instruction(statement.opcode, [statement.operands[0], dynamic_size(out)], statement.guard))
+        else:
+            guards.add(statement)
+    guards.flush()
+    if enters:  # hand-written PTX may end without a `ret`
+        barriers.rewrite(Instruction("ret", []))
+
+
+def _call_or_trap(out: Writer, instruction: Instruction, writers: dict[str, Writer]) -> None:
+    callee, operands = instruction.callee, list(instruction.operands)
+    if callee in (None, "__assertfail"):  # the context is about to die, so say where
+        site = out.make(8, "cvt.u64.u32", out.make(4, "mov.u32", out.site(instruction)))
+        key = out.make(8, "mad.lo.u64", site, abi.pack(site=1), abi.pack(outcome=Outcome.ASSERT if callee else Outcome.TRAP))
+        out.call("wl_report", key, 0, 0, 0, 0, 0, guard=instruction.guard)
+    elif callee == "malloc":
+        operands[operands.index(callee)] = "wl_malloc"
+    elif callee in writers and writers[callee].borrows_site:
+        at = operands.index(callee) + 1
+        passed = [*elements(operands[at]), out.site(instruction)] if at < len(operands) else [out.site(instruction)]
+        operands[at:] = [f"({', '.join(passed)})"]
+    out.emit(Instruction(instruction.opcode, operands, instruction.guard))
+
+
+def _finished(function: Function, out: Writer, registers: int) -> Function:
+    """Of a declaration or a definition."""
+    parameters, tail = list(function.parameters), function.tail
+    if out.borrows_site:
+        parameters.append(f".param .b32 {CALLER}")
+    if function.is_kernel:
+        parameters.append(f".param .align 8 .b8 {BOUNDS}[{8 * abi.BOUND_WORDS * max(len(out.pointers), 1)}]")
+        if function.body is not None and not any(word in tail for word in (".maxnreg", ".maxntid", ".reqntid")):
+            tail += f" .maxnreg {_most_registers(registers, out.tracking)}"
+    body: list[Statement] | None = None if function.body is None else [*out.declarations(), *out.body]
+    return replace(function, parameters=parameters, tail=tail, body=body)
+
+
+def most_threads(registers: int) -> int:
+    """In a block. Each of four schedulers has a quarter of the registers, and gives a thread multiples of 8."""
+    return min(_REGISTER_FILE // 4 // (32 * max(-(-registers // 8) * 8, 8)) * 4 * 32, 1024)
+
+
+def _most_registers(registers: int, tracking: bool) -> int:
+    """Any block that could be launched still can."""
+    return max(count for count in range(64, 256) if most_threads(count) >= most_threads(registers))
+
+
+def _describe(kernel: Writer, writers: dict[str, Writer], keeps_state: bool, registers: int) -> Kernel:
+    function = kernel.function
+    reach = [writers[callee.name] for callee in kernel.calls.reach(function)]
+    instructions = [(out, instruction) for out in reach for instruction in out.function.instructions]
+    start = next((i.stack[-1] for i in function.instructions if i.stack[-1].file), Frame(function.name))
+    facts = Kernel(function.name, function.arguments, start, registers=registers)
+    facts.pointers = [(p.index, p.offset, kernel.numbering.origin(p, function)) for p in kernel.pointers]
+    facts.uses = sorted({use for out in reach for use in out.uses})
+    facts.traced = sum(count for out in reach for use, count in out.uses.items() if use[0])
+    facts.untraced = sum(out.uses.total() for out in reach) - facts.traced
+    facts.shared_arrays = len(_shared_arrays(kernel)) if keeps_state else None
+    facts.has_barriers = any(accesses.is_block_barrier(i) for _, i in instructions)
+    facts.has_syncwarp = any(accesses.is_syncwarp(i) for _, i in instructions)
+    facts.fences = int(max((accesses.releases(i) for _, i in instructions), default=0))
+    facts.is_cooperative = any("%envreg1" in i.reads for _, i in instructions)
+    for out, instruction in instructions:
+        name, callee = accesses.unchecked_name(instruction), instruction.callee
+        if not name and accesses.is_other_barrier(instruction):
+            name = "a named or cluster barrier"
+        elif callee and callee not in {*_FAMILIAR, *writers, *out.function.registers}:
+            name = f"a call of {callee}"
+        if name:
+            facts.unchecked.append((name, out.site_number(instruction)))
+    return facts
+
+
+def _addresses(variables: list[Variable]) -> Function:
+    body: list[Statement] = [".reg .b64 %out, %address;", "ld.param.u64 %out, [table];"]
+    for index, variable in enumerate(variables):
+        body += [f"cvta.{variable.space}.u64 %address, {variable.name};", f"st.u64 [%out+{8 * index}], %address;"]
+    return Function(ADDRESSES, True, f".visible .entry {ADDRESSES}", [".param .u64 table"], "", [*body, "ret;"])
