@@ -59,13 +59,17 @@ class Request:
             raise InputError(f"{self.tool} is no tool; choose one of {', '.join(TOOLS)} or all")
         if self.leaks and "memcheck" not in self.tools:
             raise InputError(f"only memcheck finds leaks, and {self.tool} does not")
-        for item in self.environment:
-            if not re.match(r"[A-Za-z_][A-Za-z0-9_]*=", item):
-                raise InputError(f"{item} is no NAME=VALUE")
         for flag in self.flags:
             if flag.partition("=")[0] in _OURS:
                 raise InputError(f"warplens cannot read the result with {flag}; it sets the tool and the log itself")
-        if self.ssh.startswith("-") or len(self.ssh.split()) > 1:
-            raise InputError(f"{self.ssh} is no host; put options for ssh in ~/.ssh/config")
-        if not self.ssh and self.folder and not os.path.isdir(self.folder):  # noqa: PTH112
-            raise InputError(f"{self.folder} is no folder")
+        validate_place(self.environment, self.ssh, self.folder)
+
+
+def validate_place(environment: list[str], host: str, folder: str) -> None:
+    for item in environment:
+        if not re.match(r"[A-Za-z_][A-Za-z0-9_]*=", item):
+            raise InputError(f"{item} is no NAME=VALUE")
+    if host.startswith("-") or len(host.split()) > 1:
+        raise InputError(f"{host} is no host; put options for ssh in ~/.ssh/config")
+    if not host and folder and not os.path.isdir(folder):  # noqa: PTH112
+        raise InputError(f"{folder} is no folder")

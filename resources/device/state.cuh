@@ -15,8 +15,9 @@ struct State {
     Fault *faults;    // in the host's memory, where they outlive the context
     u8 *slots;        // null if each block's slot is in its own shared memory
     u32 *busy;
+    u64 workspace;    // of a grid-wide sync, in the place of the one that a cooperative launch has
     u32 reserved;     // bytes of ours after the kernel's own dynamic shared memory
-    u32 buffer_count, limit, slot_count, slot_bytes, lanes_at, site_bits, unused[3];
+    u32 buffer_count, limit, slot_count, slot_bytes, lanes_at, site_bits, unused;
 };
 
 struct Range { u32 low, size, origin, unused; };  // a shared array

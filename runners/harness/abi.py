@@ -84,13 +84,12 @@ STATE = np.dtype(
     [
         ("shared", BUFFER),
         *_struct(
-            u8="buffers tally faults slots busy",
-            u4="reserved buffer_count limit slot_count slot_bytes lanes_at site_bits",
+            u8="buffers tally faults slots busy workspace",
+            u4="reserved buffer_count limit slot_count slot_bytes lanes_at site_bits unused",
         ).descr,
-        ("unused", "u4", 3),
     ]
 )
-RESERVED_AT = int(STATE.fields["reserved"][1]) if STATE.fields else 0
+STATE_AT = {name: int(place[1]) for name, place in (STATE.fields or {}).items()}
 
 
 def macros() -> list[str]:

@@ -62,13 +62,13 @@ class Builder:
         found = Local().find("nvcc", "" if nvcc == "nvcc" else nvcc)
         if not found:
             raise BuildError(_NO_NVCC)
-        self._nvcc = found
+        self.nvcc = found
         self._ptxas = Local().find("ptxas", str(Path(found).with_name("ptxas"))) or Local().find("ptxas") or "ptxas"
         self._cache = platformdirs.user_cache_path("warplens", appauthor=False) / "modules"
 
     @cached_property
     def version(self) -> str:
-        release = re.search(r"release [\d.]+, V([\d.]+)", _run([self._nvcc, "--version"]))
+        release = re.search(r"release [\d.]+, V([\d.]+)", _run([self.nvcc, "--version"]))
         return release[1] if release else ""
 
     @cached_property
@@ -79,7 +79,7 @@ class Builder:
         return [file.read_text("utf-8") for file in sorted(files)]
 
     def _cached(self, key: object, make: Callable[[], list[bytes]], is_fresh: Callable[[list[bytes]], bool]) -> list[bytes]:
-        file = self._cache / hashlib.sha256(json.dumps([key, self._nvcc, self.version]).encode()).hexdigest()
+        file = self._cache / hashlib.sha256(json.dumps([key, self.nvcc, self.version]).encode()).hexdigest()
         try:
             sizes, _, data = file.read_bytes().partition(b"\n")
             ends = json.loads(sizes)
@@ -106,7 +106,7 @@ class Builder:
                 text, ptx, needs = (Path(name).resolve() / file for file in ("kernel.cu", "kernel.ptx", "kernel.d"))
                 text.write_text(source, "utf-8", errors="surrogateescape")
                 lines = [] if {"-G", "--device-debug"} & set(options) else ["-lineinfo"]
-                _run([self._nvcc, "--ptx", *lines, *options, "-MD", "-MF", str(needs), "-o", str(ptx), str(text)])
+                _run([self.nvcc, "--ptx", *lines, *options, "-MD", "-MF", str(needs), "-o", str(ptx), str(text)])
                 words = re.findall(r"(?:\\ |\S)+", needs.read_text("utf-8").partition(" : ")[2].replace("\\\n", " "))
                 files = {word.replace("\\ ", " ") for word in words} - {str(text)}
                 stamps = json.dumps({file: _stamp(file) for file in files})

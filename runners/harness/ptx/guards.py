@@ -13,7 +13,7 @@ from warplens.runners.harness.ptx.accesses import Access, accesses, is_parameter
 from warplens.runners.harness.ptx.flow import PURE
 from warplens.runners.harness.ptx.origins import Argument, Origin, Region
 from warplens.runners.harness.ptx.syntax import NAME, Instruction, Label, Statement, integer
-from warplens.runners.harness.ptx.writing import BOUNDS, STATE, Writer
+from warplens.runners.harness.ptx.writing import BOUNDS, Writer
 
 _LONGEST = 400  # instructions in a stretch; more would keep too many addresses in registers
 
@@ -118,7 +118,7 @@ class Guards:
                 low_bits[size] = out.make(4, "or.b32", bits, low_bits[size]) if size in low_bits else bits
         for size, bits in low_bits.items():
             passes = out.make(0, "setp.eq.and.u32", out.make(4, "and.b32", bits, size - 1), 0, passes)
-        out.emit(f"@!{passes} bra {slow};", *code, f"bra {end};", Label(slow))
+        out.emit(f"@!{passes} bra {slow};", out.hint(100_000), *code, f"bra {end};", Label(slow), out.hint(1))
         for instruction in code:
             self._check_each(instruction)
         out.emit(Label(end), *stretch.instructions[stretch.length :])
@@ -174,11 +174,13 @@ class Guards:
             out.emit(f"@{guard[1:] if guard[0] == '!' else '!' + guard} bra {done};")
         allowed, *more = (self._check(instruction, access) for access in found)
         allowed = out.make(0, "and.pred", allowed, *more) if more else allowed
+        # A skipped read gives zero. Zero first where possible: ptxas keeps the old value of a register that is only
+        # ever written under a predicate, round every loop.
+        sizes = {name: size for name in instruction.writes if (size := out.function.registers.get(name)) in (2, 4, 8)}
+        zeroing = {name: f"mov.b{8 * (size or 0)} {name}, 0;" for name, size in sizes.items()}
+        out.emit(*(text for name, text in zeroing.items() if name not in instruction.reads))
         out.emit(Instruction(instruction.opcode, instruction.operands, allowed))
-        for name in instruction.writes:  # a skipped read gives zero
-            if (size := out.function.registers.get(name, 0)) in (2, 4, 8):
-                out.emit(f"@!{allowed} mov.b{8 * size} {name}, 0;")
-        out.emit(Label(done))
+        out.emit(*(f"@!{allowed} {text}" for name, text in zeroing.items() if name in instruction.reads), Label(done))
 
     def _check(self, instruction: Instruction, access: Access) -> str:
         """Gives a predicate that says whether the access may go ahead."""
@@ -201,7 +203,8 @@ class Guards:
             parent = self._bound(origin, 3)
             if out.tracking:
                 buffer = out.make(8, "selp.b64", 1, parent, out.make(0, "setp.eq.u64", self._bound(origin, 1), high))
-        if origin and not (self._is_tracked(origin) and space is Space.GLOBAL):  # a variable's shadow is looked up
+        # Without tracking, only a thread that has failed a check gets here, and less code spills fewer registers.
+        if out.tracking and origin and not (self._is_tracked(origin) and space is Space.GLOBAL):
             passes = self._between(address, low, high, 0, access.size, "")
             passes = out.make(0, "setp.eq.and.u64", out.make(8, "and.b64", address, access.size - 1), 0, passes)
         out.call("wl_judge", address, low, high, parent, *about, result=buffer, guard=passes and f"!{passes}")
@@ -235,7 +238,7 @@ class Guards:
 
 def dynamic_size(out: Writer) -> str:
     """Of the shared memory that the launch asked for, without what the harness added."""
-    ours = out.make(4, f"ld.{out.module.variables[STATE].space}.u32", f"[{STATE}+{abi.RESERVED_AT}]")
+    ours = out.state("reserved")
     return out.make(4, "sub.u32", out.make(4, "mov.u32", "%dynamic_smem_size"), ours)
 
 

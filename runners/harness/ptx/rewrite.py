@@ -1,7 +1,9 @@
 """A module to the same module with checks."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
+from warplens.analysis.machine import largest_block
 from warplens.model.frames import Frame
 from warplens.runners.harness import abi
 from warplens.runners.harness.abi import Outcome, Space
@@ -12,11 +14,17 @@ from warplens.runners.harness.ptx.facts import Facts, Kernel
 from warplens.runners.harness.ptx.guards import Guards, dynamic_size
 from warplens.runners.harness.ptx.origins import Region
 from warplens.runners.harness.ptx.syntax import Function, Instruction, Module, PtxError, Statement, Variable, elements
-from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, STATE, Numbering, Writer
+from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, HINTS_FROM, STATE, Numbering, Writer
 
 ADDRESSES = "wl_addresses"  # a kernel that writes out where the module's variables are
 _FAMILIAR = {"vprintf", "malloc", "free", "__assertfail"}
-_REGISTER_FILE = 65536
+_FULL_OCCUPANCY = 32  # registers
+# PyCUDA has no cooperative launch, so the harness gives a grid-wide sync its workspace itself.
+_STAND_INS: dict[str, Callable[[Writer], str]] = {
+    "%dynamic_smem_size": dynamic_size,
+    "%envreg1": lambda out: out.state("workspace", 4),
+    "%envreg2": lambda out: out.state("workspace"),
+}
 
 
 def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str, int]) -> tuple[Module, Facts]:
@@ -25,6 +33,7 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
         raise PtxError("it has been given checks already")
     variables = [v for v in module.variables.values() if v.space in ("global", "const") and v.size]
     module.variables[STATE] = runtime.variables[STATE]
+    module.version = max(module.version, runtime.version)
     calls, numbering = Calls(module), Numbering()
     used = {f.name: f for kernel in module.functions.values() if kernel.is_kernel for f in calls.reach(kernel)}
     used |= {f.name: f for name in sorted(calls.address_taken) for f in calls.reach(module.functions[name])}
@@ -50,7 +59,7 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
             items.append(item)
     items.append(_addresses(variables))
     target = module.target if module.target.rstrip("af") == runtime.target else runtime.target
-    return Module(max(module.version, runtime.version), target, items), numbering.facts
+    return Module(module.version, target, items), numbering.facts
 
 
 def _internal(item: Function | str) -> Function | str:
@@ -109,9 +118,9 @@ def _rewrite_body(out: Writer, barriers: Barriers, writers: dict[str, Writer], e
         elif statement.callee or statement.name == "trap":
             guards.flush()
             _call_or_trap(out, statement, writers)
-        elif statement.inputs == ["%dynamic_smem_size"]:
+        elif len(statement.inputs) == 1 and (stand_in := _STAND_INS.get(statement.inputs[0])):
             guards.flush()
-            out.emit(Instruction(statement.opcode, [statement.operands[0], dynamic_size(out)], statement.guard))
+            out.emit(Instruction(statement.opcode, [statement.operands[0], stand_in(out)], statement.guard))
         else:
             guards.add(statement)
     guards.flush()
@@ -142,19 +151,17 @@ def _finished(function: Function, out: Writer, registers: int) -> Function:
     if function.is_kernel:
         parameters.append(f".param .align 8 .b8 {BOUNDS}[{8 * abi.BOUND_WORDS * max(len(out.pointers), 1)}]")
         if function.body is not None and not any(word in tail for word in (".maxnreg", ".maxntid", ".reqntid")):
-            tail += f" .maxnreg {_most_registers(registers, out.tracking)}"
+            tail += f" .maxnreg {_most_registers(registers, out)}"
     body: list[Statement] | None = None if function.body is None else [*out.declarations(), *out.body]
     return replace(function, parameters=parameters, tail=tail, body=body)
 
 
-def most_threads(registers: int) -> int:
-    """In a block. Each of four schedulers has a quarter of the registers, and gives a thread multiples of 8."""
-    return min(_REGISTER_FILE // 4 // (32 * max(-(-registers // 8) * 8, 8)) * 4 * 32, 1024)
-
-
-def _most_registers(registers: int, tracking: bool) -> int:
-    """Any block that could be launched still can."""
-    return max(count for count in range(64, 256) if most_threads(count) >= most_threads(registers))
+def _most_registers(registers: int, out: Writer) -> int:
+    """Any block that could be launched still can; and where the slow path can take the spills, as many at once."""
+    is_lean = not out.tracking and len(out.calls.reach(out.function)) == 1 and all(origin for origin, *_ in out.uses)
+    if is_lean and registers <= _FULL_OCCUPANCY and out.module.version >= HINTS_FROM:
+        return _FULL_OCCUPANCY
+    return max(count for count in range(64, 256) if largest_block(count) >= largest_block(max(registers, 1)))
 
 
 def _describe(kernel: Writer, writers: dict[str, Writer], keeps_state: bool, registers: int) -> Kernel:

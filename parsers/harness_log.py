@@ -1,0 +1,83 @@
+"""The log of `warplens check` to a run and its reports."""
+
+import json
+from collections.abc import Iterable
+
+from warplens.model import journal
+from warplens.model.errors import InputError
+from warplens.model.records import Record
+from warplens.model.rows import Rows
+from warplens.model.runs import Run
+
+UNFINISHED = "The harness's log has no end: it was stopped, or it crashed."
+_START = b'{"%b":' % journal.MARK.encode()
+
+
+def is_harness_log(first_chunk: bytes) -> bool:
+    return first_chunk.lstrip().startswith(_START)
+
+
+def read_harness_log(source: str, chunks: Iterable[bytes]) -> tuple[Run, list[Record], Rows]:
+    reader = _Reader(Run(source, journal.CHECKER, checked=True, doubts=[UNFINISHED]))
+    damaged = []
+    for number, text in enumerate((line for chunk in chunks for line in chunk.split(b"\n")[:-1]), 1):
+        try:
+            if text.strip():
+                reader.take(json.loads(text), number)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            damaged.append(number)
+    run = reader.run
+    if damaged:
+        run.lossy = True
+        run.doubts.append(f"The log is damaged at line {damaged[0]:,}.")
+    run.reports = len(reader.rows)
+    run.not_printed = run.unlisted.total()
+    run.errors_stated = None if UNFINISHED in run.doubts else run.reports + run.not_printed
+    return run, list(reader.records.values()), Rows.of(reader.rows)
+
+
+class _Reader:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.records: dict[str, Record] = {}
+        self.rows: list[dict[str, int]] = []
+        self._entries: dict[str, int] = {}
+
+    def take(self, line: journal.Line, number: int) -> None:
+        run, (name, value) = self.run, next(iter(line.items()), ("", ""))
+        match name:
+            case journal.MARK:
+                if value > journal.FORMAT:
+                    raise InputError(f"it is from a newer warplens (format {value}); upgrade to open it")
+                run.tool = str(line["tool"])
+            case "record":
+                self.records[value] = journal.read_record(line)
+                self._entries.setdefault(value, len(self._entries))
+            case "report":
+                row = {key: int(line[key]) for key in journal.SIZES if key in line}
+                row |= {key: int(line[key], 16) for key in journal.ADDRESSES if key in line}
+                for key, axes in journal.TRIPLES.items():
+                    row |= zip(axes, map(int, line[key]), strict=True) if key in line else ()
+                if not all(0 <= number < 1 << 64 for number in row.values()):
+                    raise ValueError
+                self.rows.append({"entry": self._entries[value], "run": 0, "first": number, "last": number, **row})
+            case "unlisted":
+                run.unlisted[self.records[value]] += int(line["count"])
+            case "launch":
+                run.launches[journal.read_launch(value)] += int(line["count"])
+            case "facts":
+                run.facts |= {str(fact): str(text) for fact, text in value.items()}
+            case "note":
+                run.notes.append(str(value))
+            case "doubt":
+                run.doubts.append(str(value))
+            case "refusal":
+                run.doubts.append(str(value))
+                run.facts["refusal"] = str(value)
+            case "sweep":
+                run.sweep[int(value)] = None if line["faults"] is None else int(line["faults"])
+            case "end":
+                run.checked = bool(line["checked"])
+                run.doubts = [doubt for doubt in run.doubts if doubt != UNFINISHED]
+            case _:
+                raise ValueError

@@ -1,0 +1,154 @@
+"""Has PyCUDA compile, load and launch through the harness. The script sees the same objects as ever."""
+
+import hashlib
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pycuda._driver as native
+import pycuda.compiler
+import pycuda.driver as cuda
+
+from warplens.model.names import short_name
+from warplens.model.records import Dim3, Launch
+from warplens.runners.harness import packing, unwritten
+from warplens.runners.harness.allocating import Allocations, wrap
+from warplens.runners.harness.building import Build, Builder, BuildError, assembler_options
+from warplens.runners.harness.launching import Checked, Launcher
+from warplens.runners.harness.limits import Passed
+from warplens.runners.harness.lines import Source
+from warplens.runners.harness.ptx.syntax import PtxError
+from warplens.runners.harness.stacks import python_stack
+
+_MARK = "_warplens"
+_SOURCE_FILES = (".cu", ".cuh", ".cuda", ".c", ".cpp", ".h", ".hpp", ".txt", ".tpl", ".mako", ".j2", ".jinja", ".ptx")
+_NO_PTX = "its module was loaded as a binary, or linked, and only PTX can be given checks"
+_builder = cache(Builder)
+
+
+def dimensions(shape: Sequence[int]) -> Dim3:
+    x, y, z = (*map(int, shape), 1, 1, 1)[:3]
+    return x, y, z
+
+
+class Hooks:
+    def __init__(self, launcher: Launcher, folder: Path) -> None:
+        """`folder` has the script's own modules."""
+        self._launcher, self._folder = launcher, str(folder)
+        self._builds: dict[bytes, tuple[Build, Source] | str] = {}  # by a binary's hash; a text says why there is none
+        self._opened: list[str] = []
+        self._call = threading.local()
+
+    def install(self) -> None:
+        Allocations(self._launcher).install()
+        hook = partial(wrap, self._launcher)
+        hook(pycuda.compiler, "compile_plain", self._compile)
+        hook(cuda, "module_from_buffer", self._load)
+        hook(cuda, "module_from_file", lambda load, name: self._load(lambda _: load(name), _contents(name)))
+        hook(native.Module, "get_function", self._get_function)
+        hook(native.Function, "__call__", self._called)
+        hook(native.Function, "_launch_kernel", self._launch)
+        for name in ("_launch", "_launch_grid", "_launch_grid_async", "launch", "launch_grid", "launch_grid_async"):
+            hook(native.Function, name, self._old_launch)
+        hook(native.Context, "detach", self._detach)
+        sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, details: tuple[Any, ...]) -> None:
+        """Kernels are often read from a file and passed as text."""
+        if event == "open" and isinstance(details[0], str) and details[0].endswith(_SOURCE_FILES):
+            self._opened.append(details[0])
+
+    def _source(self, text: str) -> Source:
+        modules = (getattr(module, "__dict__", {}).get("__file__") or "" for module in list(sys.modules.values()))
+        own = [file for file in modules if file.startswith(self._folder) and "-packages" not in file]
+        return Source(text, python_stack(), [*(str(Path(file).absolute()) for file in self._opened[::-1][:50]), *own[:200]])
+
+    def _compile(
+        self, compile_plain: Callable[..., bytes], source: Any, options: list[str], keep: bool, nvcc: str, cache_dir: Any, target: str = "cubin"
+    ) -> bytes:
+        as_ever = partial(compile_plain, source, options, keep, nvcc, cache_dir, target)
+        if target == "ptx" and "-rdc=true" in options:
+            return as_ever()
+        origin = self._source(str(source))
+        try:
+            plain = [word for before, word in zip(["", *options], options, strict=False) if "-code" not in (before, word)]
+            ptx = _builder(nvcc).ptx(str(source), plain)
+            build = _builder(nvcc).build(ptx, self._launcher.device().arch, self._launcher.options.tracking, assembler_options(options))
+        except (BuildError, PtxError, AttributeError) as error:  # the last, if there is no context yet
+            binary = as_ever()  # which raises PyCUDA's own error, if the fault is the source's
+            self._builds[_hash(binary)] = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
+            return binary
+        binary = build.plain if target == "cubin" else as_ever()
+        self._builds[_hash(binary)] = build, origin
+        return binary
+
+    def _load(self, load: Callable[..., Any], buffer: Any, *more: Any, **named: Any) -> Any:
+        data = buffer.encode() if isinstance(buffer, str) else bytes(buffer)
+        known = self._builds.get(_hash(data), _NO_PTX)
+        if known == _NO_PTX and b".target" in data and b"\0" not in data.rstrip(b"\0"):
+            try:
+                launcher = self._launcher
+                known = _builder().build(data.decode(errors="replace"), launcher.device().arch, launcher.options.tracking), Source()
+            except (BuildError, PtxError) as error:
+                known = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
+        if isinstance(known, str):
+            module = load(buffer, *more, **named)
+            vars(module)[_MARK] = known
+            return module
+        loaded = self._launcher.load(*known)
+        vars(loaded.module)[_MARK] = loaded
+        return loaded.module
+
+    def _get_function(self, get_function: Callable[..., Any], module: Any, name: str) -> Any:
+        function, loaded = get_function(module, name), vars(module).get(_MARK, _NO_PTX)
+        is_checked = not isinstance(loaded, str)
+        vars(function)[_MARK] = Checked(loaded, loaded.facts.kernels[name], function) if is_checked else f"{short_name(name)} was not checked: {loaded}."
+        return function
+
+    def _called(self, call: Callable[..., Any], function: Any, *arguments: Any, **named: Any) -> Any:
+        self._call.passed = packing.from_objects(arguments)
+        try:
+            if isinstance(checked := vars(function).get(_MARK), Checked) and named.get("block"):
+                # PyCUDA sets the block's shape before it launches, and would fail there with no word of why.
+                self._launcher.refuse_if_wrong(checked, _shape(checked, named.get("grid", ()), named["block"]), None, named.get("shared", 0))
+            return call(function, *arguments, **named)
+        finally:
+            self._call.passed = None
+
+    def _launch(self, launch: Callable[..., None], function: Any, grid: Any, block: Any, arguments: Any, shared: int, stream: Any) -> None:
+        checked, data = vars(function).get(_MARK, f"A kernel was not checked: {_NO_PTX}."), bytes(arguments)
+        if isinstance(checked, Checked):
+            passed = getattr(self._call, "passed", None)
+            if passed is None:
+                prepared = vars(function).get("arg_format")
+                passed = [Passed(len(data), 1, "bytes")] if prepared is None else packing.from_format(prepared)
+            self._launcher.launch(checked, _shape(checked, grid, block), data, passed, int(shared), stream)
+            return
+        self._launcher.log.doubt(checked)
+        for start in range(0, len(data) - 7, 8):  # it may write any buffer that it is given
+            if allocation := self._launcher.memory.find(int.from_bytes(data[start : start + 8], "little")):
+                unwritten.give_up(allocation)
+        launch(function, grid, block, arguments, shared, stream)
+
+    def _old_launch(self, *_: Any) -> None:
+        raise NotImplementedError("the harness cannot check launch() and launch_grid(); call the function itself")
+
+    def _detach(self, detach: Callable[[Any], None], context: Any) -> None:
+        self._launcher.memory.release_all()
+        self._launcher.devices.pop(context.handle, None)
+        detach(context)
+
+
+def _shape(checked: Checked, grid: Sequence[int], block: Sequence[int]) -> Launch:
+    return Launch(short_name(checked.kernel.name), dimensions(grid), dimensions(block))
+
+
+def _hash(binary: bytes) -> bytes:
+    return hashlib.sha256(binary).digest()
+
+
+def _contents(name: str) -> bytes:
+    return Path(name).read_bytes() if Path(name).is_file() else b""

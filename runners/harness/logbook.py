@@ -1,0 +1,98 @@
+"""Writes the log as the run goes, so that a crash loses nothing."""
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warplens.model import journal
+from warplens.model.journal import Line
+from warplens.model.records import Launch, Record
+
+
+@dataclass
+class Reports:
+    """Those of one record in one launch."""
+
+    record: Record
+    rows: list[Line] = field(default_factory=lambda: [{}])
+    count: int = 1  # exact; there may be fewer rows
+
+
+class Logbook:
+    def __init__(self, path: Path, tool: str, limit: int) -> None:
+        self._file, self._limit = path.open("ab", buffering=0), limit
+        self._names: dict[Record, str] = {}
+        self._listed: Counter[Record] = Counter()
+        self._said: set[str] = set()
+        self._launches: Counter[Launch] = Counter()
+        self._next_flush = 0.0
+        self._held: list[Reports] | None = None
+        self._size = 0
+        self.shapes: set[Launch] = set()
+        self.launch_count = self.report_count = 0
+        self.write({journal.MARK: journal.FORMAT, "tool": tool})
+
+    def write(self, *lines: Line) -> None:
+        self._file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+
+    def note(self, text: str) -> None:
+        self._once("note", text)
+
+    def doubt(self, text: str) -> None:
+        """A reason why the run cannot be called clean."""
+        self._once("doubt", text)
+
+    def _once(self, kind: str, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.write({kind: text})
+
+    def launched(self, launch: Launch) -> None:
+        self.launch_count += 1
+        self._launches[launch] += 1
+        self.shapes |= {launch} if self._held is not None else set()
+        if time.monotonic() > self._next_flush:
+            self._flush()
+
+    def _flush(self) -> None:
+        self.write(*({"launch": journal.launch_line(launch), "count": n} for launch, n in self._launches.items()))
+        self._launches.clear()
+        self._next_flush = time.monotonic() + 1
+
+    def report(self, reports: Reports) -> None:
+        if self._held is not None:
+            self._held.append(reports)
+            return
+        record = reports.record
+        if record not in self._names:
+            self._names[record] = f"{os.getpid()}.{len(self._names)}"  # a forked process writes here too
+            self.write({"record": self._names[record], **journal.record_line(record)})
+        name = self._names[record]
+        rows = reports.rows[: max(self._limit - self._listed[record], 0) if self._limit else None]
+        self._listed[record] += len(rows)
+        self.report_count += reports.count
+        rest = [{"unlisted": name, "count": reports.count - len(rows)}] if reports.count > len(rows) else []
+        self.write(*({"report": name, **row} for row in rows), *rest)
+
+    @contextmanager
+    def holding(self, n: int) -> Iterator[list[Reports]]:
+        """Collects reports and writes none: a sweep keeps those of one size."""
+        self._held, self._size = [], n
+        try:
+            yield self._held
+        finally:
+            self._held = None
+
+    def end(self) -> None:
+        held, self._held = self._held or [], None
+        if held:  # the sweep was cut short
+            self.write({"sweep": self._size, "faults": sum(reports.count for reports in held)})
+        for reports in held:
+            self.report(reports)
+        self._flush()
+        self.write({"end": True, "checked": self.launch_count > 0})
