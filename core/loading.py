@@ -5,8 +5,10 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from shutil import copyfileobj
@@ -14,16 +16,23 @@ from typing import Any, BinaryIO, cast
 
 from xopen import xopen
 
+from warplens.analysis.reviews import apply_review
 from warplens.analysis.study import make_study
+from warplens.excerpts import add_excerpts
+from warplens.exports import archive
 from warplens.model import manifest
 from warplens.model.errors import InputError
+from warplens.model.inputs import Input, Original
+from warplens.model.review import Review
 from warplens.model.runs import Run
 from warplens.model.study import Study
+from warplens.model.transcript import Transcript
 from warplens.parsers import limits, text
 from warplens.parsers.log import Log, parse
 from warplens.parsers.run_folder import is_run_folder, read_run_folder
 from warplens.parsers.runs import NO_CUDA
 from warplens.runners.sanitizer import SAVE_MAGIC, read_save
+from warplens.sources import SourceFinder
 
 # Called with the bytes read and the bytes in all (0 if unknown). It may raise Cancelled.
 Progress = Callable[[int, int], None]
@@ -33,6 +42,7 @@ _NOT_LOG = re.compile(
     r"\.(?:a|bin|c|cc|cmake|cpp|cu|cubin|cuh|dll|exe|f90|fatbin|h|h5|hpp|ipynb|jpg|json|md|np[yz]|o|obj|pdb|pdf|png"
     r"|pt|ptx|pyc?|sbatch|sh|slurm|so|svg|toml|ya?ml)"
 )
+_EXPORT = re.compile(r"\.(?:csv|html?|md|parquet|sarif|supp|warplens|xlsx)")
 _PROGRAM_MAGIC = b"\x7fELF"
 _ARCHIVE_MAGIC = b"PK\x03\x04"
 
@@ -44,9 +54,12 @@ class Pasted:
 
 
 Source = str | os.PathLike[str] | Pasted
+Item = Path | Pasted | None  # None is standard input
 
 
-def read_study(sources: Sequence[Source], progress: Progress | None = None, keep_text: bool = False) -> Study:
+def read_study(
+    sources: Sequence[Source], progress: Progress | None = None, keep_text: bool = False, excerpts: bool = True
+) -> Study:
     """Raises InputError if nothing can be read. Otherwise a file that cannot be is an unchecked run."""
     items = list({_identity(item): item for source in sources for item in _expand(source)}.values())
     if not items:
@@ -54,35 +67,84 @@ def read_study(sources: Sequence[Source], progress: Progress | None = None, keep
     sizes = [_size(item) for item in items]
     total, before = sum(sizes), 0
     logs: list[Log] = []
-    errors: list[str] = []
+    inputs: list[Input] = []
+    opened: list[archive.Saved] = []
 
-    def advance(start: int, position: int) -> None:
+    def advance(start: int, size: int, position: int) -> None:
         if progress:
-            progress(start + position, total)
+            progress(start + (min(position, size) if size else position), total)
 
     for item, size in zip(items, sizes, strict=True):
-        try:
-            if isinstance(item, Path) and is_run_folder(item):
-                logs += read_run_folder(item, partial(advance, before), keep_text)
-            else:
-                logs.append(_read(item, size, partial(advance, before), keep_text))
-        except (InputError, OSError) as error:
-            reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-            errors.append(f"{_name(item)}: {reason}")
-            logs.append(Log([Run(_name(item), checked=False, doubts=[f"Could not be read: {reason}."])]))
-        before += size
-    if len(errors) == len(items):
-        raise InputError("\n".join(errors[:10]))
-    return make_study(logs)
+        step, before = partial(advance, before, size), before + size
+        parts: Sequence[tuple[Input, Item]] = [(origin := Input(_name(item), time.time()), item)]
+        if isinstance(item, Path) and archive.is_archive(item):
+            with _noting_errors(origin):
+                opened.append(archive.read(item, partial(step, 0)))
+                parts = opened[-1].inputs
+        for origin, part in parts:
+            inputs.append(origin)
+            logs += _read_input(origin, part, step, keep_text)
+    if all(origin.error for origin in inputs):
+        raise InputError("\n".join(f"{origin.name}: {origin.error}" for origin in inputs[:10]))
+    study = make_study(logs)
+    study.inputs = inputs
+    if opened:
+        _restore(study, opened)
+    if excerpts:
+        add_excerpts(study, SourceFinder([]))
+    return study
 
 
 def is_evidence(pasted: Pasted) -> bool:
     """Whether the text only describes a machine or a build, as the output of nvidia-smi does."""
-    return len(pasted.text) < 1 << 18 and not _read(pasted, 0, lambda _: None, keep_text=False).runs
+    return len(pasted.text) < 1 << 18 and not _read(Input(pasted.name, 0), pasted, lambda _: None, False).runs
 
 
-def _expand(source: Source) -> list[Path | Pasted | None]:
-    """None is standard input."""
+def _restore(study: Study, opened: Sequence[archive.Saved]) -> None:
+    sources = {name: source for saved in opened for name, source in saved.sources.items()}
+    for finding in study.findings:
+        code, finding.excerpts = sources.get(finding.id, ("", {}))
+        finding.fingerprint = replace(finding.fingerprint, code=code)
+    marks = {mark.fingerprint: mark for saved in opened for mark in saved.marks}
+    rules = dict.fromkeys(rule for saved in opened for rule in saved.rules)
+    apply_review(study, Review(tuple(marks.values()), tuple(rules)))
+
+
+@contextmanager
+def _noting_errors(origin: Input) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        origin.error = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+
+
+def _read_input(origin: Input, item: Item, advance: Callable[[int], None], keep_text: bool) -> list[Log]:
+    """Fills in `origin`, whose name the runs take: the item may be a saved file's copy of it."""
+    if not origin.error:
+        with _noting_errors(origin):
+            if isinstance(item, Path) and not origin.keeper:
+                _note_files(origin, item)
+            if not (isinstance(item, Path) and origin.is_folder):
+                return [_read(origin, item, advance, keep_text)]
+            logs = read_run_folder(item, advance, keep_text)
+            for run in (run for log in logs for run in log.runs):
+                run.source = run.source.replace(str(item), origin.name, 1)
+            return logs
+    return [Log([Run(origin.name, checked=False, doubts=[f"Could not be read: {origin.error}."])])]
+
+
+def _note_files(origin: Input, path: Path) -> None:
+    origin.is_folder = is_run_folder(path)
+    files = [path] if not origin.is_folder else [file for file in path.iterdir() if _is_input(file)]
+    origin.files = {file.name: Original.of(file) for file in sorted(files) if file.is_file()}
+    origin.written = max((file.changed / 1e9 for file in origin.files.values()), default=origin.written)
+
+
+def _is_input(file: Path) -> bool:
+    return not file.name.startswith(".") and not _EXPORT.fullmatch(file.suffix.lower())
+
+
+def _expand(source: Source) -> list[Item]:
     if isinstance(source, Pasted) or source == "-":
         return [source if isinstance(source, Pasted) else None]
     path = Path(source)
@@ -98,7 +160,7 @@ def _expand(source: Source) -> list[Path | Pasted | None]:
             folders.clear()
             continue
         folders[:] = [name for name in folders if not name.startswith(".")]
-        files = [Path(folder, name) for name in names if not name.startswith(".")]
+        files = filter(_is_input, (Path(folder, name) for name in names))
         found += [file for file in files if not _NOT_LOG.fullmatch(file.suffix.lower()) and _may_be_log(file)]
     found += [Path(error.filename) for error in refused]  # reading them will say why
     if not found:
@@ -116,15 +178,15 @@ def _may_be_log(file: Path) -> bool:
         return True  # reading it will say why not
 
 
-def _identity(item: Path | Pasted | None) -> object:
+def _identity(item: Item) -> object:
     return os.path.realpath(item) if isinstance(item, Path) else item
 
 
-def _name(item: Path | Pasted | None) -> str:
+def _name(item: Item) -> str:
     return "standard input" if item is None else item.name if isinstance(item, Pasted) else str(item)
 
 
-def _size(item: Path | Pasted | None) -> int:
+def _size(item: Item) -> int:
     try:
         if isinstance(item, Path) and item.is_dir():
             return sum(file.stat().st_size for file in item.iterdir())
@@ -133,7 +195,7 @@ def _size(item: Path | Pasted | None) -> int:
         return 0
 
 
-def _read(item: Path | Pasted | None, size: int, advance: Callable[[int], None], keep_text: bool) -> Log:
+def _read(origin: Input, item: Item, advance: Callable[[int], None], keep_text: bool) -> Log:
     raw: io.BufferedReader[Any]
     if isinstance(item, Pasted):
         raw = io.BufferedReader(io.BytesIO(item.text.encode(errors="replace")))
@@ -145,14 +207,36 @@ def _read(item: Path | Pasted | None, size: int, advance: Callable[[int], None],
             raise InputError("it is a program, not a log. Check it first: `compute-sanitizer PROGRAM > check.log`")
         if start == _ARCHIVE_MAGIC:
             raise InputError("it is a zip archive. Unpack it and open the folder")
-        if start == SAVE_MAGIC:
-            return _read_saved(_name(item), raw, advance, keep_text)
         damage: list[str] = []
-        log = parse(_name(item), _unpacked(raw, size, advance, damage), keep_text)
+        if start == SAVE_MAGIC:  # only its text is saved, since reading it takes the checker
+            origin.files, origin.from_save = {}, True
+            log = _read_saved(origin, raw, advance)
+        else:
+            log = _parsed(origin, _unpacked(raw, _size(item), advance, damage), keep_text)
+    for run in log.runs if origin.from_save else ():
+        run.saved = True
+        if not run.reports:  # a file that was cut short reads as "0 errors" too
+            run.doubts.append("A --save file does not say whether the program ran to its end. Open its text log too.")
     if damage and all(run.doubts[:1] == [NO_CUDA] for run in log.runs):
         raise InputError(f"it cannot be unpacked or read ({damage[0]})")
     for run in log.runs if damage else ():
         run.doubts.append(f"The file is damaged or cut off ({damage[0]}); only its start was read.")
+    return log
+
+
+def _parsed(origin: Input, chunks: Iterator[bytes], keep_text: bool) -> Log:
+    """The text is always kept where there is no file to read again."""
+    origin.text = transcript = Transcript() if keep_text or not origin.files else None
+
+    def noted() -> Iterator[bytes]:
+        for chunk in chunks:
+            if transcript:
+                transcript.append(chunk)
+            yield chunk
+
+    log = parse(origin.name, noted())
+    for run in log.runs:
+        run.transcript = transcript
     return log
 
 
@@ -186,18 +270,13 @@ def _unpacked(raw: io.BufferedReader, size: int, advance: Callable[[int], None],
             yield chunk
 
 
-def _read_saved(name: str, raw: BinaryIO, advance: Callable[[int], None], keep_text: bool) -> Log:
+def _read_saved(origin: Input, raw: BinaryIO, advance: Callable[[int], None]) -> Log:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "run.save")  # it may have come down a pipe
         with copy.open("wb") as target:
             copyfileobj(raw, target)
         with read_save(copy) as stream:
-            log = parse(name, _advancing(text.chunks(stream), advance), keep_text)
-    for run in log.runs:
-        run.saved = True
-        if not run.reports:  # a file that was cut short reads as "0 errors" too
-            run.doubts.append("A --save file does not say whether the program ran to its end. Open its text log too.")
-    return log
+            return _parsed(origin, _advancing(text.chunks(stream), advance), keep_text=True)
 
 
 def _advancing(chunks: Iterator[bytes], advance: Callable[[int], None]) -> Iterator[bytes]:

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warplens.exports import as_json
+from warplens.baselines import read_baseline
+from warplens.exports import as_json, formats
+from warplens.exports.formats import Format
+from warplens.exports.options import Options, Table
 from warplens.loading import read_study
 from warplens.model.study import Study
+from warplens.reviewing import Terms
+from warplens.rules import read_rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +60,14 @@ class Results:
         """Everything as plain data: what `warplens report -f json` writes."""
         return as_json.to_dict(self._study)
 
+    def export(self, path: str | os.PathLike[str], format: str | None = None, table: str = "findings") -> list[str]:
+        """Writes what `warplens report -o PATH` does. Returns what the format could not hold, in sentences.
+
+        Raises InputError if it cannot be written, and leaves the file as it was.
+        """
+        form = Format(format) if format else Format.of(Path(path)) or Format.TEXT
+        return formats.export(self._study, form, Path(path), Options(Table(table)))
+
     def _table(self, name: str) -> pd.DataFrame:
         from warplens.exports.tables import TABLES  # pandas is slow to import, and the command line needs none of it
 
@@ -65,9 +79,15 @@ class Results:
         return f"Results(verdict={self.verdict!r}, {counts})"
 
 
-def load(*paths: str | os.PathLike[str]) -> Results:
-    """Reads logs, or folders of them, as one result. `"-"` is standard input.
+def load(
+    *paths: str | os.PathLike[str],
+    baseline: str | os.PathLike[str] | None = None,
+    rules: str | os.PathLike[str] | None = None,
+) -> Results:
+    """Reads logs, folders of them or .warplens files as one result. `"-"` is standard input.
 
-    Raises InputError if none can be read. Otherwise a file that cannot be read is an unchecked run.
+    `baseline` is a log, a JSON export or a .warplens file to compare with, and `rules` a warplens.toml.
+    Raises InputError if no path can be read. Otherwise a file that cannot be read is an unchecked run.
     """
-    return Results(read_study(paths))
+    terms = Terms(read_rules(Path(rules)) if rules else None, read_baseline([Path(baseline)]) if baseline else None)
+    return Results(terms.apply(read_study(paths)))

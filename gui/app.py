@@ -14,7 +14,7 @@ from warplens.gui.window import Window
 from warplens.resources import FOLDER, SAMPLES
 
 
-def run(files: Sequence[str], demo: bool, on_no_display: Callable[[], None]) -> int:
+def run(files: Sequence[str], demo: bool, baseline: Sequence[str], on_no_display: Callable[[], None]) -> int:
     """`on_no_display` ends the process where Qt would abort it."""
 
     def while_starting(kind: QtMsgType, _context: QMessageLogContext, text: str) -> None:
@@ -29,14 +29,15 @@ def run(files: Sequence[str], demo: bool, on_no_display: Callable[[], None]) -> 
     app.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
     window = Window(Settings())
     window.show()
-    for name in (
-        "SIGINT",
-        "SIGTERM",
-        "SIGHUP",
-        "SIGQUIT",
-    ):  # closing the window is what ends a running program's processes
+
+    def close(number: int, _frame: object) -> None:
+        """Closing the window is what ends a running program's processes. Only Ctrl-C has someone there to ask."""
+        window.asks_before_closing = number == signal.SIGINT
+        app.closeAllWindows()
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), lambda *_: app.closeAllWindows())
+            signal.signal(getattr(signal, name), close)
     pulse = QTimer(app, interval=250)  # Python handles signals only while it runs
     pulse.timeout.connect(lambda: None)
     pulse.start()
@@ -44,5 +45,5 @@ def run(files: Sequence[str], demo: bool, on_no_display: Callable[[], None]) -> 
     if demo:
         window.open(list(SAMPLES.values()), remember=False)
     elif files:
-        window.open(files)
+        window.open(files, baseline=baseline)
     return app.exec()

@@ -4,13 +4,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from warplens.analysis import verdicts
+from warplens.analysis import ranks, verdicts
+from warplens.exports import wording
 from warplens.gui import theme
 from warplens.gui.state import State
 from warplens.model.kinds import Verdict
 from warplens.model.manifest import Ending
 
-_MOST_BESIDE_FINDINGS = 2
+_MOST_BESIDE_FINDINGS, _MOST_GROUPS = 2, 4
 
 
 class Banner(QWidget):
@@ -29,14 +30,17 @@ class Banner(QWidget):
         layout.addWidget(self.headline)
         layout.addWidget(self.remarks)
         state.study_changed.connect(self._refresh)
+        state.review_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         study = self._state.study
         remarks = verdicts.remarks(study)
         if study.findings and len(remarks) > _MOST_BESIDE_FINDINGS + 1:
             remarks[_MOST_BESIDE_FINDINGS:] = ["… more in the Runs table."]
-        word = study.verdict.value.capitalize()
-        self.headline.setText(f"{word}: {verdicts.headline(study)}")
+        if len(differing := ranks.in_words(study)) > _MOST_GROUPS + 1:
+            differing[_MOST_GROUPS:] = ["… and others differ; they come first in the Runs table."]
+        remarks = [*wording.review_lines(study), *filter(None, [" ".join(differing)]), *remarks]
+        self.headline.setText(wording.headline(study))
         if any(run.ending is Ending.RUNNING for run in study.runs):  # what is missing so far is no news
             self.headline.setText(
                 f"Not finished: {verdicts.headline(study) if study.findings else 'nothing found so far'}"

@@ -7,7 +7,7 @@ from html import escape
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QTextBrowser
 
-from warplens.exports import summary
+from warplens.exports import summary, wording
 from warplens.gui import theme
 from warplens.gui.state import State
 
@@ -33,6 +33,7 @@ class Details(QTextBrowser):
         self._state = state
         self.setAccessibleName("The finding's cause and facts")
         state.finding_changed.connect(self._refresh)
+        state.review_changed.connect(self._refresh)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -42,6 +43,8 @@ class Details(QTextBrowser):
     def _refresh(self) -> None:
         if finding := self._state.finding:
             facts = summary.facts(self._state.study, finding)
-            self.setHtml(as_html(summary.heading(finding), summary.advice(finding), facts))
+            self.setHtml(
+                as_html(summary.heading(finding), wording.standing_lines(finding), summary.advice(finding), facts)
+            )
         else:
             self.clear()

@@ -5,6 +5,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from warplens.exports import wording
 from warplens.gui import theme
 from warplens.gui.filtering import passing
 from warplens.gui.state import State
@@ -13,26 +14,29 @@ from warplens.model.findings import Finding
 Index = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 _MARGIN = 5
+_FAILS = Qt.ItemDataRole.UserRole
 
 
 def _two_lines(finding: Finding) -> str:
     cause = f"  ·  {finding.cause.name}" if finding.cause else ""
-    return f"{finding.where or finding.kind}{cause}\n{finding.title}"
+    tags = "".join(f"[{tag}] " for tag in wording.tags(finding))
+    return f"{tags}{finding.where or finding.kind}{cause}\n{finding.title}"
 
 
 class FindingsModel(QAbstractListModel):
     def __init__(self, parent: QListView) -> None:
         super().__init__(parent)
-        self.listed: dict[int, str] = {}  # a finding's index, and its two lines
+        self.listed: dict[int, tuple[str, bool]] = {}  # by a finding's index: its two lines, and whether it fails
         self.indexes: list[int] = []
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.indexes)
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
-        return self.listed[self.indexes[index.row()]] if role == Qt.ItemDataRole.DisplayRole else None
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | bool | None:
+        text, fails = self.listed[self.indexes[index.row()]]
+        return text if role == Qt.ItemDataRole.DisplayRole else fails if role == _FAILS else None
 
-    def show(self, listed: dict[int, str]) -> None:
+    def show(self, listed: dict[int, tuple[str, bool]]) -> None:
         if listed != self.listed:
             self.beginResetModel()
             self.listed, self.indexes = listed, list(listed)
@@ -52,7 +56,7 @@ class _TwoLines(QStyledItemDelegate):
         bold = QFont(option.font)
         bold.setBold(True)
         line = box.adjusted(2 * _MARGIN, _MARGIN, -_MARGIN, 0)
-        painter.setPen(colours.ink)
+        painter.setPen(colours.ink if index.data(_FAILS) else colours.dim)
         for text, font in zip(str(index.data()).split("\n", 1), (bold, option.font), strict=True):
             painter.setFont(font)
             painter.drawText(line, QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, line.width()))
@@ -73,6 +77,7 @@ class FindingsList(QListView):
         self.selectionModel().currentChanged.connect(self._chosen)
         state.finding_changed.connect(self._refresh)
         state.filter_changed.connect(self._refresh)
+        state.review_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         state, study = self._state, self._state.study
@@ -81,7 +86,7 @@ class FindingsList(QListView):
         self._syncing = True
         self.findings.show(
             {
-                index: _two_lines(finding)
+                index: (_two_lines(finding), finding.standing.fails)
                 for index, finding in enumerate(study.findings)
                 if counts[index] or not finding.count
             }

@@ -1,43 +1,34 @@
 """Reads logs in the background."""
 
-import traceback
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QObject
 
 from warplens.analysis import catalogue
-from warplens.gui.sources import lexer_for
-from warplens.loading import Source, read_study
-from warplens.model.errors import Cancelled, InputError
+from warplens.baselines import read_baseline
+from warplens.excerpts import add_excerpts
+from warplens.exports.lexers import lexer_for
+from warplens.gui.task import Task
+from warplens.loading import Progress, Source, read_study
+from warplens.model.study import Study
+from warplens.reviewing import finder_for
 
 
-class Loader(QThread):
-    """Stop it with requestInterruption()."""
+class Loader(Task[Study]):
+    def __init__(
+        self, sources: Sequence[Source], folders: Sequence[str], baseline: Sequence[str | Path], parent: QObject
+    ) -> None:
+        super().__init__(self._load, parent)
+        self.sources, self._folders, self._baseline = list(sources), folders, baseline
 
-    progressed = Signal(float, float)  # bytes read, bytes in all
-    loaded = Signal(object)
-    failed = Signal(str)
-
-    def __init__(self, sources: Sequence[Source], parent: QObject) -> None:
-        super().__init__(parent)
-        self.sources = list(sources)
-
-    def run(self) -> None:
-        try:
-            study = read_study(self.sources, self._advance, keep_text=True)
-            for finding in study.findings[:1]:  # both are slow the first time, so not on the window's thread
-                catalogue.for_record(finding.record)
-                lexer_for(finding.location.file or "")
-            self.loaded.emit(study)
-        except Cancelled:
-            pass
-        except InputError as error:
-            self.failed.emit(str(error))
-        except Exception as error:  # or the window would wait for ever
-            traceback.print_exc()
-            self.failed.emit(f"warplens failed on this input, which is a bug in warplens: {error!r}")
-
-    def _advance(self, done: int, total: int) -> None:
-        if self.isInterruptionRequested():
-            raise Cancelled
-        self.progressed.emit(done, total)
+    def _load(self, progress: Progress) -> Study:
+        study = read_study(self.sources, progress, keep_text=True)
+        add_excerpts(study, finder_for(self._folders))
+        if self._baseline:
+            study.review = replace(study.review, baseline=read_baseline(self._baseline, progress))
+        for finding in study.findings[:1]:  # both are slow the first time, so not on the window's thread
+            catalogue.for_record(finding.record)
+            lexer_for(finding.location.file or "")
+        return study

@@ -1,9 +1,12 @@
 """The runs: where each came from, and how far it can be trusted."""
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView
 
+from warplens.analysis import ranks
 from warplens.exports.fields import Row, run_row
+from warplens.gui import theme
 from warplens.gui.findings_list import ROOT, Index
 from warplens.gui.reports_table import list_like
 from warplens.gui.state import State
@@ -14,8 +17,9 @@ _COLUMNS = {
     "source": ("Log", 24),
     "rank": ("Rank", 6),
     "verdict": ("Verdict", 10),
-    "tool": ("Tool", 10),
     "reports": ("Reports", 8),
+    "findings": ("Findings", 28),
+    "tool": ("Tool", 10),
     "errors_stated": ("Stated", 8),
     "not_printed": ("Not printed", 11),
     "notes": ("Notes", 120),
@@ -38,7 +42,9 @@ class RunsModel(QAbstractTableModel):
     def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(_COLUMNS)
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | QColor | None:
+        if role == Qt.ItemDataRole.BackgroundRole and self._rows[index.row()]["differs"]:
+            return theme.current().tint(theme.current().warning, 0.2)
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         name = list(_COLUMNS)[index.column()]
@@ -58,6 +64,7 @@ class RunsTable(QTableView):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state, self.runs = state, RunsModel(self)
+        self._order: list[int] = []
         list_like(self).setModel(self.runs)
         self.setAccessibleName("Runs")
         for index, (_, width) in enumerate(_COLUMNS.values()):
@@ -66,8 +73,20 @@ class RunsTable(QTableView):
         state.study_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        self.runs.show([run_row(run) for run in self._state.study.runs])
+        """Those that differ from most come first."""
+        study, differing = self._state.study, ranks.differing(self._state.study)
+        places: list[list[str]] = [[] for _ in study.runs]
+        for finding in study.findings:
+            for run in finding.runs:
+                places[run].append(finding.where or finding.kind)
+        self._order = sorted(range(len(study.runs)), key=lambda index: index not in differing)
+        self.runs.show(
+            [
+                run_row(study.runs[i]) | {"findings": "; ".join(places[i]), "differs": i in differing}
+                for i in self._order
+            ]
+        )
 
     def _chosen(self, current: QModelIndex) -> None:
         if current.isValid():
-            self.chosen.emit(current.row())
+            self.chosen.emit(self._order[current.row()])

@@ -1,21 +1,24 @@
 """The source at the selected report's line."""
 
-from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from warplens.analysis.identity import locate
+from warplens.analysis.identity import leaf, locate
+from warplens.excerpts import add_excerpts
+from warplens.exports.lexers import lexer_for
 from warplens.exports.summary import NO_DEVICE_LINE
+from warplens.exports.wording import NEWER_SOURCE
 from warplens.gui import theme
 from warplens.gui.code_view import CodeView
 from warplens.gui.settings import Settings
-from warplens.gui.sources import SourceFinder, lexer_for, read_lines
 from warplens.gui.state import State
 from warplens.model.frames import Frame
+from warplens.model.inputs import Excerpt
 from warplens.model.kinds import Kind
 from warplens.model.records import Origin
+from warplens.sources import SourceFinder, read_lines
 
 _AROUND = 150  # lines on each side
 
@@ -49,23 +52,38 @@ class SourceView(QWidget):
         if folder := QFileDialog.getExistingDirectory(self, "Where are the sources on this machine?"):
             self._settings.put_first("source_folders", [folder])
             self._finder = SourceFinder(self._settings.texts("source_folders"))
+            add_excerpts(self._state.study, self._finder)
+            self._state.set_review(self._state.study.review)  # the source helps to match findings
             self.show_frame(self._frame)
             self.folders_changed.emit()
 
     def line_of(self, frame: Frame) -> str | None:
+        if kept := self._kept(frame):
+            return kept.lines[frame.line or 0].strip()
         path = self._path(frame)
         lines = read_lines(path) if path else []
         return lines[frame.line - 1].strip() if frame.line and frame.line <= len(lines) else None
 
     def show_frame(self, frame: Frame) -> None:
-        self._frame, self.shown, line = frame, None, frame.line or 1
-        if path := self._path(frame):
+        path, line = self._path(frame), frame.line or 1
+        self._frame, self.shown = frame, (path, line) if path else None
+        if kept := self._kept(frame):
+            first = last = line
+            while first - 1 in kept.lines:
+                first -= 1
+            while last + 1 in kept.lines:
+                last += 1
+            lines = [kept.lines[number] for number in range(first, last + 1)]
+            self.code.show_lines(lines, first, range(line, line + 1), lexer_for(kept.path))
+            self.caption.setText(f"{frame.place}, as it was saved" + f". {NEWER_SOURCE}" * kept.newer)
+            self.caption.setToolTip(theme.plain_tip(kept.path))
+            return
+        if path:
             lines, first = read_lines(path), max(line - _AROUND, 1)
-            self.shown = path, line
             self.code.show_lines(lines[first - 1 : line + _AROUND], first, range(line, line + 1), lexer_for(path.name))
             changed = f" has only {len(lines):,} lines: it is not the file that was built." if line > len(lines) else ""
             self.caption.setText(f"{path.name}{changed or f':{line}'}")
-            self.caption.setToolTip(f"<p>{escape(str(path))}</p>")
+            self.caption.setToolTip(theme.plain_tip(str(path)))
             return
         finding = self._state.finding
         missing = "The log gives no source line."
@@ -77,11 +95,21 @@ class SourceView(QWidget):
         self.caption.setToolTip("")
         self.code.show_lines([], 1, range(0))
 
+    def _excerpt(self, frame: Frame) -> Excerpt | None:
+        return self._state.finding.excerpts.get(frame.file or "") if self._state.finding else None
+
+    def _kept(self, frame: Frame) -> Excerpt | None:
+        """A saved file's lines are those that were run, whatever this machine has now."""
+        excerpt = self._excerpt(frame)
+        return excerpt if excerpt and not excerpt.local and frame.line in excerpt.lines else None
+
     def _path(self, frame: Frame) -> Path | None:
         if not frame.file or self._state.row is None:
             return None
+        if (excerpt := self._excerpt(frame)) and excerpt.local and excerpt.local.is_file():
+            return excerpt.local
         run = self._state.study.run(self._state.row)
-        return self._finder.find(frame.file, run.source, run.facts.get("folder", ""))
+        return self._finder.find(frame.file, run.source, run.facts.get("folder", ""), leaf(frame.name))
 
     def _follow(self) -> None:
         state, finding = self._state, self._state.finding

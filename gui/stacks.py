@@ -1,28 +1,15 @@
 """The selected report's stacks, with the frames of libraries dimmed."""
 
-from html import escape
-
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
+from warplens.exports import wording
 from warplens.gui import theme
 from warplens.gui.state import State
-from warplens.model.frames import Stack
-from warplens.model.kinds import Kind
 from warplens.model.names import base_name, demangle
 from warplens.model.records import Record
 
 _MOST_FRAMES = 500
-
-
-def _stacks(record: Record) -> list[tuple[str, Stack]]:
-    sides = [(f"Conflicts with a {conflict.access}", (conflict.frame,)) for conflict in record.conflicts]
-    return [
-        ("Device", record.device),
-        *sides,
-        ("Host, at the launch" if record.device else "Host", record.host),
-        ("Host, at the free" if record.kind is Kind.USE_AFTER_FREE else "Host, at the allocation", record.memory),
-    ]
 
 
 class Stacks(QTreeWidget):
@@ -51,16 +38,14 @@ class Stacks(QTreeWidget):
             return
         self._shown, dim = record, theme.current().dim
         self.clear()
-        for title, stack in _stacks(record) if record else ():
-            if not stack:
-                continue
+        for title, stack in wording.stacks(record) if record else ():
             top = QTreeWidgetItem(self, [title])
             top.setFirstColumnSpanned(True)
             for frame in stack[:_MOST_FRAMES]:
                 item = QTreeWidgetItem(top, [frame.name or "?", frame.place or base_name(frame.module or "")])
                 item.setData(0, Qt.ItemDataRole.UserRole, frame)
-                item.setToolTip(0, f"<p>{escape(demangle(frame.function or ''))}</p>")
-                item.setToolTip(1, f"<p>{escape(frame.file or frame.module or '')}</p>")
+                item.setToolTip(0, theme.plain_tip(demangle(frame.function or "")))
+                item.setToolTip(1, theme.plain_tip(frame.file or frame.module or ""))
                 for column in (0, 1) if frame.library else ():
                     item.setForeground(column, dim)
         if not self.topLevelItemCount():

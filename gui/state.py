@@ -3,8 +3,10 @@
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from warplens.analysis.reviews import apply_review
 from warplens.gui.filtering import Filter, passing
 from warplens.model.findings import Finding
+from warplens.model.review import Review
 from warplens.model.rows import Array, Rows
 from warplens.model.study import Study
 
@@ -16,6 +18,7 @@ class State(QObject):
     finding_changed = Signal()
     filter_changed = Signal()
     report_changed = Signal()
+    review_changed = Signal()  # of the same study: marks, rules or the baseline
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -36,9 +39,14 @@ class State(QObject):
         self.study, self.filter, self.region = study, self.filter if keep_filter else Filter(), None
         self.passes = passing(study, self.filter)
         ids = [finding.id for finding in study.findings]
-        self._choose(ids.index(previous) if previous in ids else 0 if ids else None)
+        first = next((index for index, f in enumerate(study.findings) if f.standing.fails), 0 if ids else None)
+        self._choose(ids.index(previous) if previous in ids else first)
         self.study_changed.emit()
         self.finding_changed.emit()
+
+    def set_review(self, review: Review) -> None:
+        apply_review(self.study, review)
+        self.review_changed.emit()
 
     def select_finding(self, index: int) -> None:
         if index == self.finding_index:

@@ -1,6 +1,7 @@
 """Colours that follow the system's palette. The accents are Okabe and Ito's, made for colour-blind readers."""
 
 from dataclasses import dataclass
+from html import escape
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
@@ -44,6 +45,11 @@ def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setStyleHint(QFont.StyleHint.Monospace)
     return font
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip guesses whether its text is HTML, so it is given HTML."""
+    return f"<p>{escape(text)}</p>"
 
 
 def plain_label(text: str = "", wrap: bool = True) -> QLabel:

@@ -1,6 +1,7 @@
 """The main window: its menus, and the ways in which logs get into it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,18 +9,27 @@ from PySide6.QtCore import QMimeData, QSize, Qt, QThread
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
 
+from warplens.analysis.reviews import apply_review
+from warplens.baselines import read_baseline
+from warplens.excerpts import add_excerpts
+from warplens.gui.comparison import Comparison
 from warplens.gui.doctor_dialog import DoctorDialog
 from warplens.gui.explain_dialog import ExplainDialog
 from warplens.gui.finding_menu import FindingMenu
 from warplens.gui.loader import Loader
 from warplens.gui.results_page import ResultsPage
 from warplens.gui.run_panel import RunPanel
+from warplens.gui.saving import Saving
 from warplens.gui.settings import Settings
 from warplens.gui.state import State
+from warplens.gui.task import wait_for
+from warplens.gui.triage_menu import TriageMenu
 from warplens.gui.welcome import Waiting, Welcome
 from warplens.loading import Pasted, Source, is_evidence
+from warplens.model.errors import InputError
 from warplens.model.study import Study
 from warplens.resources import SAMPLES
+from warplens.sources import SourceFinder
 
 
 def _sources_in(data: QMimeData | None) -> list[Source]:
@@ -40,7 +50,10 @@ class Window(QMainWindow):
         self.settings, self.state = settings, State(self)
         self.sources: list[Source] = []
         self._loader: Loader | None = None
-        self._remember = False
+        self._remember = self._carried_on = False
+        self.asks_before_closing = True
+        self.triage = TriageMenu(self.state, self)
+        self.saving, self.comparison = Saving(self.state, self.triage, self), Comparison(self.state, self)
         self.welcome, self.waiting, self.results = Welcome(), Waiting(), ResultsPage(self.state, settings)
         self.pages = QStackedWidget()
         for page in (self.welcome, self.waiting, self.results):
@@ -54,7 +67,6 @@ class Window(QMainWindow):
         self.results.texts.addTab(self.run_panel.output, "Program output")
         self._show_output(False)
         self.setCentralWidget(centre)
-        self.setWindowTitle("warplens")
         self.setAcceptDrops(True)
         self.statusBar()
         self._add_menus()
@@ -68,6 +80,13 @@ class Window(QMainWindow):
         self.waiting.cancel.clicked.connect(self.cancel)
         self.run_panel.found.connect(self._show_run)
         self.run_panel.failed.connect(self.complain)
+        for part in (self.triage, self.saving):
+            part.said.connect(self.say)
+            part.warned.connect(self.complain)
+        self.saving.saved.connect(self._saved)
+        self.state.study_changed.connect(self._show_state)
+        self.state.review_changed.connect(self._show_state)
+        self._show_state()
 
     def _add_menus(self) -> None:
         keys, results = QKeySequence.StandardKey, self.results
@@ -82,6 +101,12 @@ class Window(QMainWindow):
         for title, path in SAMPLES.items():
             samples.addAction(title, partial(self._open_sample, path))
         file.addAction("Re&load", "F5", lambda: self.open(self.sources, remember=False))
+        file.addSeparator()
+        self._need_study = [
+            file.addAction("Sa&ve", "Ctrl+Shift+S", self.saving.save),
+            file.addAction("Save as…", self.saving.save_as),
+            file.addAction("&Export…", "Ctrl+Shift+E", self.saving.export),
+        ]
         file.addSeparator()
         file.addAction("&Quit", "Ctrl+Q", self.close)
 
@@ -112,19 +137,34 @@ class Window(QMainWindow):
         self.finding_menu.said.connect(self.say)
         self.finding_menu.failed.connect(self.complain)
         self.menuBar().addMenu(self.finding_menu)
+        self.menuBar().addMenu(self.triage)
+        results.findings.addActions(self.triage.for_finding)
+
+        compare = self.menuBar().addMenu("&Compare")
+        self._need_study += [
+            compare.addAction("With logs, a saved file or a JSON &export…", "Ctrl+B", self._ask_for_baseline),
+            compare.addAction("With a &folder…", self._ask_for_baseline_folder),
+        ]
+        self._need_baseline = [
+            compare.addAction("Show &side by side", "Ctrl+Shift+B", self.comparison.show),
+            compare.addAction("S&top comparing", lambda: self.compare_with([])),
+        ]
         self.menuBar().addMenu("&Help").addAction("&Explain an error…", "F1", self._explain)
 
-    def open(self, sources: Sequence[Source], remember: bool = True) -> None:
+    def open(self, sources: Sequence[Source], remember: bool = True, baseline: Sequence[str] = ()) -> None:
         if not sources:
             return
         if self.run_panel.is_running:
             self.say("A program is running. Stop it before you open other logs.")
             return
+        carried_on = bool(self.sources) and list(sources[: len(self.sources)]) == self.sources
+        if not carried_on and not self.saving.may_drop_triage():
+            return
         self.cancel()
-        self._loader, self._remember = Loader(sources, self), remember
+        self._loader = Loader(sources, self.settings.texts("source_folders"), baseline, self)
+        self._remember, self._carried_on = remember, carried_on
         self._loader.progressed.connect(self.waiting.advance)
-        self._loader.loaded.connect(self._loaded)
-        self._loader.failed.connect(self._failed)
+        self._loader.finished.connect(self._loaded)
         self._loader.finished.connect(self._loader.deleteLater)
         self.waiting.start(f"Reading {_title(sources)}…")
         self.pages.setCurrentWidget(self.waiting)
@@ -136,6 +176,17 @@ class Window(QMainWindow):
             self._loader.requestInterruption()
         self._loader = None
         self.pages.setCurrentWidget(self.results if self.state.study.runs else self.welcome)
+
+    def compare_with(self, paths: Sequence[str]) -> None:
+        """With nothing, it stops comparing."""
+        try:
+            baseline = wait_for(partial(read_baseline, paths), "Reading the baseline…", self) if paths else None
+        except InputError as error:
+            self.complain(f"Cannot compare: {error}")
+            return
+        if baseline or not paths:
+            self.state.set_review(replace(self.state.study.review, baseline=baseline))
+            self.comparison.setVisible(bool(baseline))
 
     def ask_for_files(self) -> None:
         self.open(self._chosen_files("Open logs"))
@@ -171,6 +222,14 @@ class Window(QMainWindow):
         if folder := QFileDialog.getExistingDirectory(self, "Open a folder of logs"):
             self.open([folder])
 
+    def _ask_for_baseline(self) -> None:
+        if files := self._chosen_files("Compare with"):
+            self.compare_with(files)
+
+    def _ask_for_baseline_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Compare with a folder of logs"):
+            self.compare_with([folder])
+
     def _open_sample(self, path: Path) -> None:
         self.open([path], remember=False)
 
@@ -195,38 +254,56 @@ class Window(QMainWindow):
     def _show_output(self, shown: bool) -> None:
         self.results.texts.setTabVisible(self.results.texts.indexOf(self.run_panel.output), shown)
 
+    def _show_state(self) -> None:
+        study = self.state.study
+        for action in self._need_study:
+            action.setEnabled(bool(study.runs))
+        for action in self._need_baseline:
+            action.setEnabled(bool(study.review.baseline))
+        name = self.saving.file.name if self.saving.file else self.comparison.name
+        self.setWindowTitle(f"{name}{'*' * self.triage.is_unsaved} – warplens" if name else "warplens")
+
+    def _saved(self, path: Path) -> None:
+        self.settings.put_first("recent", [str(path.absolute())])
+        self._show_state()
+
+    def _show(self, study: Study, name: str, carried_on: bool, keep_filter: bool = False) -> None:
+        apply_review(study, self.triage.review_for(study, carried_on))
+        self.comparison.name = name
+        self.state.show(study, keep_filter)
+        self.pages.setCurrentWidget(self.results)
+
     def _show_run(self, study: Study, logs: Path) -> None:
         if first := self.sources != [logs]:
             self.cancel()
-            self.sources = [logs]
+            self.sources, self.saving.file = [logs], None
             self.settings.put_first("recent", [str(logs)])
-            self.setWindowTitle(f"{self.run_panel.name} – warplens")
             self._show_output(True)
-        self.state.show(study, keep_filter=not first)
-        self.pages.setCurrentWidget(self.results)
+        add_excerpts(study, SourceFinder(self.settings.texts("source_folders")))
+        self._show(study, self.run_panel.name, carried_on=True, keep_filter=not first)
 
-    def _loaded(self, study: Study) -> None:
-        if self._loader is None or self.sender() is not self._loader:
+    def _loaded(self) -> None:
+        loader = self._loader
+        if loader is None or self.sender() is not loader:
             return
-        self.sources, self._loader = self._loader.sources, None
+        if not (study := loader.result):
+            self.cancel()
+            if loader.problem:
+                self.complain(loader.problem)
+            return
+        self.sources, self._loader = loader.sources, None
+        files = [Path(source).absolute() for source in self.sources if not isinstance(source, Pasted) and source != "-"]
         if self._remember:
-            files = [
-                str(Path(source).absolute())
-                for source in self.sources
-                if not isinstance(source, Pasted) and source != "-"
-            ]
-            self.settings.put_first("recent", files)
-        self.setWindowTitle(f"{_title(self.sources)} – warplens")
+            self.settings.put_first("recent", list(map(str, files)))
+        # Only a file that was opened by itself is saved over without asking: logs that are read again may be others.
+        self.saving.file = files[0] if len(self.sources) == 1 and study.inputs[0].keeper else None
+        compared = bool(study.review.baseline)
         self.run_panel.hide()
         self._show_output(False)
-        self.state.show(study)
-        self.pages.setCurrentWidget(self.results)
+        self._show(study, _title(self.sources), self._carried_on)
         self.results.findings.setFocus()
-
-    def _failed(self, message: str) -> None:
-        if self._loader is not None and self.sender() is self._loader:
-            self.cancel()
-            self.complain(message)
+        if compared:
+            self.comparison.show()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.source() is None and (event.mimeData().hasUrls() or event.mimeData().hasText()):
@@ -237,6 +314,10 @@ class Window(QMainWindow):
             self._take(sources)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.asks_before_closing and not self.saving.may_drop_triage():
+            event.ignore()
+            return
+        self.comparison.hide()
         self.cancel()
         for thread in self.findChildren(QThread):  # loading, a run and its process tree, the doctor
             thread.requestInterruption()

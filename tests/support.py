@@ -43,7 +43,8 @@ def gist(result):
     """All but where in which file it stood."""
     moved = ("log_line", "log_end", "rank", "record")
     reports = [{key: value for key, value in report.items() if key not in moved} for report in result["reports"]]
-    return result["verdict"], result["findings"], reports
+    findings = [finding | {"fingerprint": None} for finding in result["findings"]]  # it depends on the source beside it
+    return result["verdict"], findings, reports
 
 
 def has(row, **wanted):

@@ -1,10 +1,12 @@
 """What is fixed and what is new, from one run of a program to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from warplens.analysis import coverage, machine
+from warplens.analysis.reviews import apply_review
+from warplens.analysis.verdicts import run_name
 from warplens.model.findings import Finding
-from warplens.model.kinds import FATAL
-from warplens.model.names import base_name
+from warplens.model.review import Baseline, Change, Known, Review
 from warplens.model.study import Study
 
 
@@ -15,20 +17,34 @@ class Changes:
     fixed: bool  # False if the later run may not have got as far as the findings that are gone
 
 
-def _without_line(finding: Finding) -> object:
-    return finding.kind, finding.kernel, base_name(finding.location.file or ""), finding.record.cuda_error
+def as_baseline(study: Study, name: str) -> Baseline:
+    names = [run_name(run) for run in study.runs]
+    known = [
+        Known(
+            finding.id,
+            finding.fingerprint,
+            finding.kind,
+            ": ".join(filter(None, (finding.where, finding.title))),
+            finding.kernel,
+            coverage.tool_for(study, finding),
+            study.runs[finding.runs[0]].checker,
+            tuple(names[run] for run in finding.runs),
+            finding.standing.mark,
+        )
+        for finding in study.findings
+    ]
+    return Baseline(name, study.verdict, known, names, machine.describe(study))
 
 
 def compare(before: Study, after: Study) -> Changes:
-    """Findings match by id, or else by all but their line, since an edit moves lines."""
-    old_ids, new_ids = ({finding.id for finding in study.findings} for study in (before, after))
-    gone, new = [finding for finding in before.findings if finding.id not in new_ids], []
-    for finding in after.findings:
-        if finding.id not in old_ids:
-            moved = next((i for i, old in enumerate(gone) if _without_line(old) == _without_line(finding)), None)
-            if moved is None:
-                new.append(finding)
-            else:
-                del gone[moved]
-    finished = all(run.checked and not run.doubts and not run.not_printed for run in after.runs)
-    return Changes(new, gone, finished and not any(finding.kind in FATAL for finding in after.findings))
+    """For someone at work on a fix: a line that was edited and still faults is neither new nor gone."""
+    later = replace(after, findings=[replace(finding) for finding in after.findings])
+    apply_review(later, Review(baseline=as_baseline(before, "the run before")))
+    new = {finding.id for finding in later.findings if finding.standing.change is Change.NEW}
+    gone = {gone.known.id: gone for gone in later.outcome.gone}
+    edited = new & gone.keys()
+    return Changes(
+        [finding for finding in after.findings if finding.id in new - edited],
+        [finding for finding in before.findings if finding.id in gone.keys() - edited],
+        not any(old.doubt for name, old in gone.items() if name not in edited),
+    )

@@ -51,39 +51,66 @@ def keys(groups: Sequence[Group]) -> dict[Group, Key]:
                 known.append(site)
             key += (known.index(site) if site else 0,)
         elif record.device and (frame := locate(record)[0]).file:
-            # Two projects may each have a `kernel` in kernel.cu. Another checkout has the same arguments, and another
-            # instance of a template the same folder.
-            mine = (
-                re.split(r"[\\/]+", f"/{frame.file}")[-2],
-                "".join(demangle(frame.function or "").partition("(")[2].split()),
-            )
-            first = namesakes.setdefault(key, mine)
-            if all(one and other and one != other for one, other in zip(mine, first, strict=True)):
+            mine = origin(frame)
+            if are_namesakes(mine, namesakes.setdefault(key, mine)):
                 key += (mine[0],)
         found[group] = key
     return found
 
 
+def origin(frame: Frame) -> tuple[str, str]:
+    """The file's folder, and the function's parameters."""
+    parameters = demangle(frame.function or "").partition("(")[2]
+    return re.split(r"[\\/]+", f"/{frame.file}")[-2], "".join(parameters.split())
+
+
+def are_namesakes(one: tuple[str, str], other: tuple[str, str]) -> bool:
+    """Two projects may each have a `kernel` in kernel.cu.
+
+    Another checkout has the same parameters, and another instance of a template the same folder.
+    """
+    return all(mine and theirs and mine != theirs for mine, theirs in zip(one, other, strict=True))
+
+
+def has_own_line(record: Record) -> bool:
+    """A launch line tells bugs apart only in a library's kernel: the user's is one bug wherever it is launched."""
+    return not locate(record)[1] or _in_library(record)
+
+
+def gist(record: Record) -> str:
+    """The error, or the message without its numbers."""
+    if record.kind in CALL_ERRORS:
+        return record.cuda_error or _DIGITS.sub("", record.message)
+    if record.origin is Origin.DRIVER:
+        return record.message.partition(":")[0] + "\0" + _DIGITS.sub("", record.message)
+    return _DIGITS.sub("", record.message).lower().removeprefix("device-side ")
+
+
+def is_launch(call: str | None) -> bool:
+    return bool(call and re.match(r"cu(?:da)?(?:Graph)?Launch(?!Host)", call))
+
+
+def is_told_by_message(record: Record) -> bool:
+    return record.kind in CALL_ERRORS or record.origin is Origin.DRIVER or record.kind in _KEPT_APART_BY_MESSAGE
+
+
 def _key(record: Record) -> Key:
-    frame, at_launch = locate(record)
-    # The launch line tells bugs apart only in a library's kernel: the user's own is one bug wherever it is launched.
-    place = None if at_launch and not _in_library(record) else frame.place
+    frame = locate(record)[0]
+    place = frame.place if has_own_line(record) else None
     key: Key = (
         str(record.kind),
         record.space,
-        _leaf(record.kernel),
-        place or (None if record.device else _leaf(frame.name)),
+        leaf(record.kernel),
+        place or (None if record.device else leaf(frame.name)),
     )
+    if is_told_by_message(record):
+        key += (gist(record),)
     if record.kind in CALL_ERRORS:
-        key += (record.cuda_error or _DIGITS.sub("", record.message), record.call if not place else None)
-    elif record.origin is Origin.DRIVER:
-        key += (record.message.partition(":")[0], _DIGITS.sub("", record.message))
-    elif record.kind in _KEPT_APART_BY_MESSAGE:
-        key += (_DIGITS.sub("", record.message).lower().removeprefix("device-side "),)
+        key += (record.call if not place else None,)
     return key
 
 
-def _leaf(name: str | None) -> str | None:
+def leaf(name: str | None) -> str | None:
     """The XML of 13.x leaves out namespaces."""
     return name and name.rpartition("::")[2]
 
@@ -94,7 +121,7 @@ def _race_keys(groups: Sequence[Group]) -> dict[Group, Key]:
     parent: dict[Site, Site] = {}
 
     def site(frame: Frame) -> Site:
-        return (frame.place or "").rpartition(":")[0], "" if frame.file else _leaf(frame.name) or "", frame.line or 0
+        return (frame.place or "").rpartition(":")[0], "" if frame.file else leaf(frame.name) or "", frame.line or 0
 
     def root(member: Site) -> Site:
         while parent.setdefault(member, member) != member:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 
+from warplens.model.study import Study
 from warplens.resources import FOLDER
 
 _REGISTERS_A_BLOCK = 65_536
@@ -15,6 +16,7 @@ def _gpus() -> dict[str, list[str]]:
     return tomllib.loads((FOLDER / "gpus.toml").read_text("utf-8"))
 
 
+@cache
 def architecture_of(gpu: str) -> str | None:
     """`NVIDIA H100 80GB HBM3` gives `90`."""
     matches = [
@@ -69,3 +71,31 @@ def cannot_run(facts: Mapping[str, str]) -> str | None:
     if gpu and built and ("no_image" in facts or all(version(arch) > version(gpu) for arch in built)):
         return f"The build is for sm_{', sm_'.join(built)} and the GPU is sm_{gpu}, so its kernels cannot launch."
     return None
+
+
+def describe(study: Study) -> dict[str, str]:
+    """What the logs say of the machine and the build, by label. Where runs differ, each value is listed."""
+    values: dict[str, dict[str, None]] = {}
+    for run in study.runs:
+        facts = study.facts | run.facts
+        architecture = gpu_architecture(facts)
+        stated = {
+            "GPU": facts.get("gpu"),
+            "Architecture": architecture and f"sm_{architecture}",
+            "Driver": facts.get("driver_version"),
+            "Driver's CUDA": facts.get("driver_cuda_version"),
+            "Driver model": facts.get("driver_model"),
+            "Toolkit": facts.get("toolkit_version"),
+            "Built for": ", ".join(f"sm_{name}" for name in built_for(facts)),
+            "Checker": " ".join(filter(None, (run.checker, facts.get("checker_version")))),
+            "Tool": run.tool,
+            "System": facts.get("system"),
+            "Machine": facts.get("machine"),
+        }
+        for label, text in stated.items():
+            values.setdefault(label, {}).update({text: None} if text else {})
+    return {
+        label: "; ".join(list(texts)[:8]) + (f" and {len(texts) - 8:,} more" if len(texts) > 8 else "")
+        for label, texts in values.items()
+        if texts
+    }

@@ -1,13 +1,14 @@
 """Parsed logs to a study."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from warplens.analysis import identity, machine
+from warplens.analysis import identity, machine, ranks
 from warplens.analysis.causes import diagnose
 from warplens.analysis.grouping import group_reports
+from warplens.analysis.matching import fingerprint
+from warplens.analysis.reviews import apply_review
 from warplens.analysis.titles import title
 from warplens.analysis.twins import merge_twins
 from warplens.model.findings import Finding
@@ -15,6 +16,7 @@ from warplens.model.frames import Frame
 from warplens.model.kinds import Kind, Verdict
 from warplens.model.names import counted
 from warplens.model.records import Launch, Record
+from warplens.model.review import Review
 from warplens.model.rows import Rows
 from warplens.model.runs import Run
 from warplens.model.study import Study
@@ -34,17 +36,20 @@ def make_study(logs: Sequence[Log]) -> Study:
     for run in runs:
         if run.verdict is Verdict.CLEAN and not run.launches and (doubt := machine.cannot_run(facts | run.facts)):
             run.doubts.append(doubt)
-    runs += _absent_ranks(runs)
+    if (absent := ranks.absent(runs)) and not any(run.verdict is Verdict.FAULTS for run in runs):
+        runs.append(Run("other ranks", checked=False, doubts=[absent]))
     findings, finding_of, follows = group_reports(runs, records, rows)
     study = Study(runs, records, rows, findings, finding_of, follows, facts)
     for finding in findings:
         own = rows.take(finding.rows)
-        distinct = [records[entry] for entry in own.entries()]
-        finding.title = title(finding, own, distinct)
+        finding.own = tuple(records[entry] for entry in own.entries())
+        finding.title = title(finding, own, finding.own)
         finding.launch = _launch(finding, runs)
         diagnose(study, finding, own)
+        finding.fingerprint = fingerprint(finding, own, records)
     if unseen := [index for index, run in enumerate(runs) if run.unseen]:
         findings.append(_unseen(unseen, runs))
+    apply_review(study, Review())
     return study
 
 
@@ -58,17 +63,6 @@ def _joined(logs: Sequence[Log]) -> tuple[list[Run], list[Record], Rows]:
             log.rows.columns["run"] += len(runs)
         runs += log.runs
     return runs, list(records), Rows.joined([log.rows for log in logs])
-
-
-def _absent_ranks(runs: Sequence[Run]) -> list[Run]:
-    """Clean ranks 0 and 2 say nothing of rank 1."""
-    ranks = sorted({run.rank for run in runs if run.rank is not None})
-    gaps = [
-        f"{low + 1}" + (f"–{high - 1}" if high > low + 2 else "") for low, high in pairwise(ranks) if high > low + 1
-    ]
-    if not gaps or any(run.verdict is Verdict.FAULTS for run in runs):
-        return []
-    return [Run("other ranks", checked=False, doubts=[f"There is no checker output for rank {', '.join(gaps[:20])}."])]
 
 
 def _launch(finding: Finding, runs: Sequence[Run]) -> Launch | None:

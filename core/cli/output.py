@@ -1,51 +1,106 @@
-"""The -f and -o of the commands that give a result."""
+"""The options of the commands that give a result, and what is done with that result."""
 
 import os
 import sys
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
+from rich.console import Console
 
-from warplens.cli.status import FOR_VERDICT, Refusal
-from warplens.exports import as_json, terminal
-from warplens.exports.files import replacing
+from warplens.baselines import read_baseline
+from warplens.cli.status import Refusal
+from warplens.exports import formats, terminal
+from warplens.exports.formats import Format
+from warplens.exports.options import Options, Table
+from warplens.model.review import Severity
 from warplens.model.study import Study
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
+from warplens.reviewing import Terms
+from warplens.rules import find_rules, read_rules
 
 FormatOption = Annotated[
-    Format | None, typer.Option("--format", "-f", help="Default: json if OUT ends in .json, else text.")
+    Format | None,
+    typer.Option(
+        "--format", "-f", metavar="FORMAT", help=f"{', '.join(Format)}. Default: by OUT's extension, or text."
+    ),
 ]
-OutputOption = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write to this file.")]
+OutputOption = Annotated[
+    list[Path] | None,
+    typer.Option("--output", "-o", metavar="OUT", help="Write to this file; - is the terminal. Repeatable."),
+]
+TableOption = Annotated[Table, typer.Option("--table", help="The rows of csv, xlsx and parquet.")]
+BaselineOption = Annotated[
+    list[str] | None,
+    typer.Option("--baseline", metavar="FILE", help="Only findings that this log, JSON or .warplens file lacks fail."),
+]
+RulesOption = Annotated[
+    str | None,
+    typer.Option("--rules", metavar="FILE", help="Rules that mute, or none. Default: the nearest warplens.toml."),
+]
+FailOnOption = Annotated[Severity, typer.Option("--fail-on", help="The mildest severity that fails.")]
+SourcesOption = Annotated[
+    list[Path] | None,
+    typer.Option("--sources", metavar="FOLDER", exists=True, file_okay=False, help="Where the source files are."),
+]
 
-_WRITERS = {Format.TEXT: terminal.write, Format.JSON: as_json.write}
+_TERMINAL = Path("-")
 
 
-def finish(study: Study, form: Format | None, out: Path | None) -> NoReturn:
-    """Writes the result, and exits with its verdict."""
-    write = _WRITERS[form or (Format.JSON if out and out.suffix == ".json" else Format.TEXT)]
-    if out is None or str(out) == "-":
+def say(text: str) -> None:
+    Console(stderr=True).print(terminal.plain(f"warplens: {text}"), soft_wrap=True)
+
+
+class Output:
+    """Make it before the program runs: it is better to hear of a wrong option now than after an hour."""
+
+    def __init__(
+        self,
+        form: Format | None = None,
+        outs: Sequence[Path] | None = None,
+        table: Table = Table.FINDINGS,
+        baseline: Sequence[str] | None = None,
+        rules: str | None = None,
+        fail_on: Severity = Severity.INFO,
+        sources: Sequence[Path] | None = None,
+    ) -> None:
+        self._targets = {out: form or Format.of(out) or Format.TEXT for out in outs or [_TERMINAL]}
+        self._options = Options(table)
+        for out, chosen in self._targets.items():
+            if out == _TERMINAL and chosen.is_binary and sys.stdout.isatty():
+                raise Refusal(f"{chosen} is not for a terminal; give a file with -o")
+            if out != _TERMINAL and (out.is_dir() or not out.absolute().parent.is_dir()):
+                raise Refusal(f"cannot write {out}: {'it is a' if out.is_dir() else 'there is no such'} folder")
+        if table is Table.REPORTS and not any(chosen.is_table for chosen in self._targets.values()):
+            raise Refusal("--table is for csv, xlsx and parquet")
+        for out in self._targets:  # or a failing run would become the baseline that passes the next
+            if any(out.exists() and Path(file).exists() and out.samefile(file) for file in baseline or ()):
+                raise Refusal(f"{out} is the baseline; to renew it, leave out --baseline")
+        file = None if rules == "none" else Path(rules) if rules else find_rules(Path.cwd())
+        self._terms = Terms(
+            read_rules(file) if file else () if rules else None,
+            read_baseline(baseline) if baseline else None,
+            fail_on,
+            sources or (),
+        )
+
+    def finish(self, study: Study) -> NoReturn:
+        """Reviews the study, writes it, and exits with its status."""
+        self._terms.apply(study)
+        for out, form in self._targets.items():
+            notices = self._print(study, form) if out == _TERMINAL else formats.export(study, form, out, self._options)
+            for notice in notices:
+                say(notice if out == _TERMINAL else f"{out}: {notice}")
+        raise typer.Exit(study.status.exit_status)
+
+    def _print(self, study: Study, form: Format) -> list[str]:
+        notices = []
         try:
-            write(study, sys.stdout)
+            if form is Format.TEXT:  # in the terminal's own encoding, and with its colours
+                terminal.write(study, sys.stdout)
+            else:
+                notices = formats.write(study, form, sys.stdout.buffer, self._options)
             sys.stdout.flush()
         except BrokenPipeError:  # `| head`: the verdict still stands
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    else:
-        if out.is_file() and any(_is_same(out, source) for r in study.runs for source in (r.source, r.merged_with)):
-            raise Refusal(f"{out} is one of the logs; choose another file to write to")
-        try:
-            with replacing(out) as draft, draft.open("w", encoding="utf-8") as stream:
-                write(study, stream)
-        except OSError as error:
-            raise Refusal(f"cannot write {out}: {error.strerror}") from error
-    raise typer.Exit(FOR_VERDICT[study.verdict])
-
-
-def _is_same(path: Path, source: str | None) -> bool:
-    return source is not None and Path(source).exists() and path.samefile(source)
+        return notices

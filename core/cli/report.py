@@ -8,23 +8,32 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-from warplens.cli.output import FormatOption, OutputOption, finish
+from warplens.cli import output
+from warplens.exports.options import Table
 from warplens.loading import read_study
+from warplens.model.review import Severity
 from warplens.model.study import Study
 
 _QUIET_SECONDS = 0.5
 
 
 def report(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Logs, folders of logs, or - for stdin.")],
-    form: FormatOption = None,
-    out: OutputOption = None,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Logs, folders, .warplens files, or - for stdin.")
+    ],
+    form: output.FormatOption = None,
+    out: output.OutputOption = None,
+    table: output.TableOption = Table.FINDINGS,
+    baseline: output.BaselineOption = None,
+    rules: output.RulesOption = None,
+    fail_on: output.FailOnOption = Severity.INFO,
+    sources: output.SourcesOption = None,
 ) -> None:
-    """Print the findings of saved logs.
+    """Print or export the findings of saved logs.
 
     Exit status: 0 clean, 1 faults, 2 wrong call or unreadable input, 3 unchecked.
     """
-    finish(_read(files), form, out)
+    output.Output(form, out, table, baseline, rules, fail_on, sources).finish(_read(files))
 
 
 def _read(files: Sequence[str]) -> Study:

@@ -12,10 +12,11 @@ import typer
 from rich.console import Console
 
 from warplens.checking import Listener, Session, new_log_folder
-from warplens.cli.output import FormatOption, OutputOption, finish
-from warplens.cli.status import Refusal
+from warplens.cli import output
 from warplens.exports import summary
+from warplens.exports.options import Table
 from warplens.exports.terminal import plain
+from warplens.model.review import Severity
 from warplens.model.study import Study
 from warplens.runners.request import Request, split_words
 
@@ -46,8 +47,13 @@ def run(
         str, typer.Option(metavar="COMMAND", help='Check each rank of "mpirun -n 4" or "srun …".')
     ] = "",
     logs: Annotated[Path | None, typer.Option(metavar="FOLDER", help="A new folder to keep the logs in.")] = None,
-    form: FormatOption = None,
-    out: OutputOption = None,
+    form: output.FormatOption = None,
+    out: output.OutputOption = None,
+    table: output.TableOption = Table.FINDINGS,
+    baseline: output.BaselineOption = None,
+    rules: output.RulesOption = None,
+    fail_on: output.FailOnOption = Severity.INFO,
+    sources: output.SourcesOption = None,
 ) -> None:
     """Run a program under compute-sanitizer or cuda-memcheck.
 
@@ -74,8 +80,7 @@ def run(
         launcher=split_words(launcher),
     )
     request.validate()
-    if out and not out.absolute().parent.is_dir():  # better to hear it now than after an hour
-        raise Refusal(f"cannot write {out}: there is no such folder")
+    result = output.Output(form, out, table, baseline, rules, fail_on, sources)
     folder, console, told = new_log_folder(logs), Console(stderr=True), set()
 
     def say(text: str, style: str = "dim") -> None:
@@ -96,7 +101,7 @@ def run(
     with _stop_on_signals() as stop:
         study = Session(request, folder, Listener(stop.is_set, lambda check: say(check.command), echo, found)).run()
     say(f"the logs are in {folder}")
-    finish(study, form, out)
+    result.finish(study)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from warplens.model.kinds import Verdict
 
-FOR_VERDICT = {Verdict.CLEAN: 0, Verdict.FAULTS: 1, Verdict.UNCHECKED: 3}
+FOR_VERDICT = {verdict: verdict.exit_status for verdict in Verdict}
 WRONG_CALL = 2
 
 

@@ -13,13 +13,18 @@ _INSTEAD = "`warplens report FILE` prints the findings in the terminal."
 
 
 def open_window(
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help="Logs or folders of logs.")] = None,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE...]", help="Logs, folders or .warplens files.")
+    ] = None,
+    baseline: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Show them beside this.")] = None,
 ) -> None:
     """Open the window. The word `open` may be left out."""
     for file in files or ():
         if file != "-" and not os.path.lexists(file):
             raise Refusal(f"{file} is no file, folder or command; see `warplens --help`")
-    _show(files or [], demo=False)
+    if baseline and not files:
+        raise Refusal("name the logs to compare with the baseline")
+    _show(files or [], False, baseline or ())
 
 
 def demo() -> None:
@@ -27,14 +32,14 @@ def demo() -> None:
     _show([], demo=True)
 
 
-def _show(files: Sequence[str], demo: bool) -> None:
+def _show(files: Sequence[str], demo: bool, baseline: Sequence[str] = ()) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise Refusal(f"there is no display to open a window on. {_INSTEAD}")
     try:
         from warplens.gui.app import run
     except ImportError as error:
         raise Refusal(f"Qt cannot load ({error}). The README lists the libraries that it needs. {_INSTEAD}") from error
-    raise typer.Exit(run(files, demo, _leave))
+    raise typer.Exit(run(files, demo, baseline, _leave))
 
 
 def _leave() -> None:

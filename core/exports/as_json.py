@@ -1,15 +1,20 @@
 """A study as plain data, and as JSON."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from warplens.exports import fields
+from warplens.analysis import coverage, machine
+from warplens.analysis.verdicts import run_name
+from warplens.exports import fields, wording
 from warplens.exports.fields import Row
 from warplens.model.findings import Finding
+from warplens.model.review import Gone
 from warplens.model.rows import BIT, BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD
 from warplens.model.study import Study
 
+FORMAT = 1
+BEFORE_REPORTS = ',\n "reports": ['  # all before it is small, and all that a baseline needs
 _BATCH = 10_000
 _TRIPLES = {"thread": THREAD, "block": BLOCK, "other_thread": OTHER_THREAD, "other_block": OTHER_BLOCK}
 
@@ -18,21 +23,41 @@ def to_dict(study: Study) -> Row:
     return _all_but_reports(study) | {"reports": list(_reports(study))}
 
 
-def write(study: Study, stream: TextIO) -> None:
+def write(study: Study, stream: TextIO, tick: Callable[[], None] = lambda: None) -> None:
     """The same as `to_dict`, with one report a line and never all of them in memory."""
-    stream.write(json.dumps(_all_but_reports(study), indent=1).removesuffix("\n}") + ',\n "reports": [')
+    stream.write(json.dumps(_all_but_reports(study), indent=1).removesuffix("\n}") + BEFORE_REPORTS)
     for index, report in enumerate(_reports(study)):
         stream.write(("," if index else "") + "\n  " + json.dumps(report))
+        if not index % _BATCH:
+            tick()
     stream.write("\n ]\n}\n")
 
 
 def _all_but_reports(study: Study) -> Row:
+    baseline = study.review.baseline
     return {
         "verdict": str(study.verdict),
-        "runs": [fields.run_row(run) for run in study.runs],
-        "findings": [_finding(finding) for finding in study.findings],
+        "format": FORMAT,
+        "exit_status": study.status.exit_status,
+        "incomplete": wording.gap_lines(study),
+        "filtered": study.whole is not None,
+        "machine": machine.describe(study),
+        "baseline": baseline and {"name": baseline.name, "gone": [_gone(gone) for gone in study.outcome.gone]},
+        "runs": [fields.run_row(run) | {"name": run_name(run)} for run in study.runs],
+        "findings": [_finding(finding) | {"tool": coverage.tool_for(study, finding)} for finding in study.findings],
         "launches": list(fields.launch_rows(study)),
         "frames": [row | {"pc": None if row["pc"] is None else hex(row["pc"])} for row in fields.frame_rows(study)],
+    }
+
+
+def _gone(gone: Gone) -> Row:
+    known = gone.known
+    return {
+        "id": known.id,
+        "kind": str(known.kind),
+        "title": known.heading,
+        "change": str(gone.change),
+        "why": gone.doubt,
     }
 
 

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from warplens.model.findings import Finding
+from warplens.model.fingerprints import Fingerprint
 from warplens.model.frames import Frame
 from warplens.model.names import demangle
 from warplens.model.records import Record
+from warplens.model.review import Mark, Triage
 from warplens.model.runs import Run
 from warplens.model.study import Study
 
@@ -61,7 +63,7 @@ def run_row(run: Run) -> Row:
 
 
 def finding_row(finding: Finding) -> Row:
-    cause = finding.cause
+    cause, standing = finding.cause, finding.standing
     return {
         "id": finding.id,
         "kind": str(finding.kind),
@@ -79,7 +81,23 @@ def finding_row(finding: Finding) -> Row:
         "evidence": cause and cause.evidence,
         "fix": cause and cause.fix,
         "remarks": list(finding.remarks),
+        "severity": str(finding.severity),
+        "fingerprint": str(finding.fingerprint),
+        "change": standing.change and str(standing.change),
+        "triage": standing.mark and str(standing.mark.triage),
+        "note": (standing.mark and standing.mark.note) or None,
+        "muted": standing.excuse,
+        "fails": standing.fails,
     }
+
+
+def mark_row(mark: Mark) -> Row:
+    """These are fields of a finding too."""
+    return {"id": mark.id, "fingerprint": str(mark.fingerprint), "triage": str(mark.triage), "note": mark.note}
+
+
+def mark_from(row: Row) -> Mark:
+    return Mark(str(row["id"]), Fingerprint.parse(row["fingerprint"]), Triage(row["triage"]), str(row["note"] or ""))
 
 
 def frame_rows(study: Study) -> Iterator[Row]:

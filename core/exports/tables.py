@@ -26,6 +26,8 @@ _FINDING_TYPES = {
     "runs": "object",
     **dict.fromkeys(("cuda_error", "cause", "confidence", "evidence", "fix"), "string"),
     "remarks": "object",
+    **dict.fromkeys(("severity", "fingerprint", "change", "triage", "note", "muted"), "string"),
+    "fails": "bool",
 }
 _FRAME_TYPES = {
     "record": "int32",

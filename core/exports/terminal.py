@@ -1,6 +1,5 @@
 """A study as a summary to read in a terminal."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
@@ -11,34 +10,36 @@ from rich.table import Table
 from rich.text import Text
 
 from warplens.analysis import verdicts
-from warplens.exports import summary
+from warplens.exports import summary, wording
 from warplens.model.kinds import Verdict
 from warplens.model.study import Study
 
 _STYLES = {Verdict.FAULTS: "bold red", Verdict.UNCHECKED: "bold yellow", Verdict.CLEAN: "bold green"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MOST_FINDINGS = 50
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text from a log, with nothing in it that a terminal would act on."""
-    return Text(_CONTROL.sub("\ufffd", text), style)
+    return Text(wording.printable(text), style)
 
 
 def write(study: Study, stream: TextIO) -> None:
     with _console(stream) as console:
-        console.print(plain(study.verdict.upper(), _STYLES[study.verdict]), plain(verdicts.headline(study)))
-        for remark in verdicts.remarks(study):
+        console.print(
+            plain(study.verdict.upper(), _STYLES[study.verdict]), plain(verdicts.headline(study.whole or study))
+        )
+        for remark in wording.remarks(study):
             console.print(Padding.indent(plain(remark), 2))
-        for number, finding in enumerate(study.findings[:_MOST_FINDINGS], 1):
-            lines = summary.advice(finding) + summary.facts(study, finding)
+        for number, finding in enumerate(wording.failing_first(study)[:_MOST_FINDINGS], 1):
+            lines = wording.all_lines(study, finding)
+            if not finding.standing.fails and study.outcome.failing:  # the ones that fail should stand out
+                lines = wording.standing_lines(finding) + lines[-1:]
             console.print()
-            _section(
-                console,
-                f"{number}. {summary.heading(finding)}",
-                [*lines, ("Finding", f"{finding.kind}, id {finding.id}")],
-            )
-        if (more := len(study.findings) - _MOST_FINDINGS) > 0:
+            _section(console, f"{number}. {summary.heading(finding)}", lines)
+        if gone := study.outcome.gone:
+            console.print()
+            _section(console, "Only in the baseline", [wording.gone_line(old) for old in gone[:_MOST_FINDINGS]])
+        if more := sum(max(len(listed) - _MOST_FINDINGS, 0) for listed in (study.findings, gone)):
             console.print(plain(f"\n… and {more:,} more findings; -f json lists them all."))
 
 

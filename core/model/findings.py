@@ -5,10 +5,13 @@ from enum import StrEnum
 
 import numpy as np
 
+from warplens.model.fingerprints import Fingerprint
 from warplens.model.frames import Frame
+from warplens.model.inputs import Excerpt
 from warplens.model.kinds import Kind
 from warplens.model.patterns import Pattern
 from warplens.model.records import Launch, Record
+from warplens.model.review import Severity, Standing
 from warplens.model.rows import Array
 
 
@@ -42,6 +45,10 @@ class Finding:
     pattern: Pattern | None = None  # the reports that the cause was read from, or the most that belong together
     cause: Cause | None = None
     remarks: list[str] = field(default_factory=list)
+    own: tuple[Record, ...] = ()  # the distinct records of its own reports
+    fingerprint: Fingerprint = field(default_factory=lambda: Fingerprint("none"))
+    excerpts: dict[str, Excerpt] = field(default_factory=dict)  # by the file's name as the log prints it
+    standing: Standing = field(default_factory=Standing)
 
     @property
     def kind(self) -> Kind:
@@ -50,6 +57,13 @@ class Finding:
     @property
     def kernel(self) -> str | None:
         return self.record.kernel or (self.record.launch.kernel if self.record.launch else None)
+
+    @property
+    def severity(self) -> Severity:
+        """Of its worst report. One that is not known to be mild is an error."""
+        stated = {record.severity for record in (self.record, *self.own)}
+        mild = (level for level in (Severity.INFO, Severity.WARNING) if stated <= {level, Severity.INFO})
+        return next(mild, Severity.ERROR)
 
     @property
     def count(self) -> int:

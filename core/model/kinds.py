@@ -44,3 +44,7 @@ class Verdict(StrEnum):
     FAULTS = "faults"
     UNCHECKED = "unchecked"
     CLEAN = "clean"
+
+    @property
+    def exit_status(self) -> int:
+        return {Verdict.CLEAN: 0, Verdict.FAULTS: 1, Verdict.UNCHECKED: 3}[self]

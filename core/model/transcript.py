@@ -1,6 +1,7 @@
 """A log's text, kept compressed so that any lines of it can be shown, wherever it came from."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 
 import pyarrow as pa
 
@@ -20,6 +21,9 @@ class Transcript:
             self._pieces.append((pa.compress(chunk[start:end], "lz4", asbytes=True), end - start))
             self._starts.append(self._starts[-1] + chunk.count(b"\n", start, end))
             start = end
+
+    def pieces(self) -> Iterator[bytes]:
+        return (pa.decompress(data, size, "lz4", asbytes=True) for data, size in self._pieces)
 
     @property
     def line_count(self) -> int:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import QRectF
 
+from warplens.analysis.shapes import shape_of
 from warplens.gui.pictures.picture import NothingToDraw, Picture, in_words, why_no_numbers
 from warplens.gui.pictures.plot import Plot
-from warplens.gui.pictures.shapes import shape_of
 from warplens.model.findings import Finding
 from warplens.model.patterns import AXES, Pattern
 from warplens.model.rows import Array

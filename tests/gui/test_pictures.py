@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog
 
 from support import CLEAN, RECORDED, marked, text
-from warplens.gui.pictures.scales import BrokenAxis, CellScale
+from warplens.analysis.scales import BrokenAxis, CellScale
 from warplens.loading import Pasted
 from warplens.resources import SAMPLES
 

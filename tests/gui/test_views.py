@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFileDialog
 from support import path, text
 from warplens.gui import theme
 from warplens.gui.report_columns import COLUMNS
-from warplens.gui.sources import SourceFinder
 from warplens.loading import Pasted
+from warplens.sources import SourceFinder
 
 LEFT, CTRL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
 TITLES = [column.title for column in COLUMNS]
@@ -73,7 +73,8 @@ def test_library_frames_are_dimmed(show):
     assert dimmed == [("atomicAdd", True), ("count", False)]
 
 
-def test_the_user_can_say_where_the_sources_are(qtbot, show, settings, monkeypatch):
+def test_the_user_can_say_where_the_sources_are(qtbot, show, settings, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # this repository has the source
     page = show("missing_guard.12.1")
     assert "not found on this machine" in page.source.caption.text()
     folder = path("missing_guard").parent.parent

@@ -1,0 +1,109 @@
+"""How much of the program a study's runs checked: what a run with known findings needs to pass, or to prove a fix."""
+
+from collections import Counter
+
+import numpy as np
+
+from warplens.analysis.identity import is_launch
+from warplens.analysis.verdicts import run_name
+from warplens.model.findings import Finding
+from warplens.model.kinds import FATAL, Kind, Verdict
+from warplens.model.manifest import TOOLS
+from warplens.model.names import counted
+from warplens.model.records import Record
+from warplens.model.review import Baseline, Known
+from warplens.model.runs import Run
+from warplens.model.study import Study
+from warplens.parsers.runs import FILTER_FLAG
+
+HARNESS = "warplens"
+_NO_GPU = {
+    f"cudaError{name}"
+    for name in (
+        "NoDevice",
+        "InsufficientDriver",
+        "StubLibrary",
+        "InitializationError",
+        "DevicesUnavailable",
+        "SystemDriverMismatch",
+        "UnsupportedPtxVersion",
+    )
+}
+_ONLY_WITH: dict[str, str] = {Kind.LEAK: "--leak-check", Kind.UNUSED_MEMORY: "--track-unused-memory"}
+
+
+def gaps(study: Study) -> dict[int, list[str]]:
+    """By run: why it may have missed a bug."""
+    stopped = np.array([_kept_kernels_from_running(record) for record in study.records], bool)
+    unlaunched = set(np.unique(study.rows["run"][stopped[study.rows["entry"]]]).tolist()) if stopped.any() else set()
+    found = {index: _gaps(run, index in unlaunched) for index, run in enumerate(study.runs)}
+    return {index: reasons for index, reasons in found.items() if reasons}
+
+
+def _kept_kernels_from_running(record: Record) -> bool:
+    return record.cuda_error in _NO_GPU or (bool(record.cuda_error) and is_launch(record.call))
+
+
+def _gaps(run: Run, unlaunched: bool) -> list[str]:
+    reasons = list(run.doubts)
+    if not run.checked and not reasons:
+        reasons.append("No checker watched this run.")
+    if run.verdict is not Verdict.FAULTS:
+        return reasons
+    if left_out := run.not_printed + run.missing + run.unseen:
+        reasons.append(f"The log lacks {counted(left_out, 'report')}, which may be of other bugs (see --print-limit).")
+    if run.saved:
+        reasons.append("XML or a --save file does not say whether the program ran to its end. Open its text log too.")
+    if unlaunched:
+        reasons.append("A launch failed or the GPU could not be used, so some kernels never ran.")
+    return reasons
+
+
+def tool_for(study: Study, finding: Finding) -> str | None:
+    """The tool that must run to see the finding again; None if any will do."""
+    run = study.runs[finding.runs[0]]
+    return run.tool if run.checker == HARNESS else finding.record.tool
+
+
+def why_not_fixed(known: Known, baseline: Baseline, study: Study, gaps: dict[int, list[str]]) -> str | None:
+    """Why the study, which lacks the finding, could have missed it."""
+    names = [run_name(run) for run in study.runs]
+    indexes = [index for index, name in enumerate(names) if name in known.runs]
+    if Counter(known.runs) - Counter(names):
+        # Logs may be named anew each time. Then those with new names stand in for those that are gone.
+        other_tools = set(TOOLS) - set(known.runs)  # the runs of `warplens run` go by their tools' names
+        renamed = [index for index, name in enumerate(names) if name not in baseline.runs]
+        vanished = [name for name in (Counter(baseline.runs) - Counter(names)).elements() if name not in other_tools]
+        if len(renamed) < len(vanished):
+            return "The run that showed it may not be among these."
+        indexes += renamed
+    if not (indexes := [index for index in indexes if _can_see(study.runs[index], known)]):
+        harness = "the harness's " * (known.checker == HARNESS)
+        return f"No run is known to have used {harness}{known.tool or 'checks'}."
+    if reason := next((gaps[index][0] for index in indexes if index in gaps), None):
+        return reason
+    others = [finding for finding in study.findings if not set(indexes).isdisjoint(finding.runs)]
+    if any(finding.kind in FATAL for finding in others):
+        return "Another fault stopped a kernel, so the run may not have got that far."
+    commands = [study.runs[index].facts.get("command", "") for index in indexes]
+    flag = _ONLY_WITH.get(known.kind)
+    was_on = any(finding.kind == known.kind for finding in others) or any(flag and flag in c for c in commands)
+    if flag and not was_on and known.checker != HARNESS:
+        return f"The log does not show that {flag} was on."
+    return next(filter(None, (_narrowed(study.runs[index], known) for index in indexes)), None)
+
+
+def _can_see(run: Run, known: Known) -> bool:
+    if known.checker == HARNESS and run.checker != HARNESS:
+        return False
+    return known.tool is None or not run.checked or (run.tool or "memcheck") in (known.tool, "all")
+
+
+def _narrowed(run: Run, known: Known) -> str | None:
+    command = run.facts.get("command", "")
+    if "suppressions" in run.facts or "--suppressions" in command:
+        return "Suppressions were in force."
+    wanted = run.facts.get("kernel_filter")
+    if (wanted or FILTER_FLAG.search(command)) and not (wanted and wanted in (known.kernel or "")):
+        return "Only some kernels or launches were checked."
+    return None

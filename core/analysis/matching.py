@@ -1,0 +1,167 @@
+"""Knows a finding again in a later run, after edits have moved its line. docs/baselines.md gives the rules.
+
+A missed match fails a build that could have passed; a wrong one hides a bug. So in doubt there is no match.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from warplens.analysis import identity
+from warplens.model.findings import Confidence, Finding
+from warplens.model.fingerprints import Fingerprint
+from warplens.model.frames import Frame
+from warplens.model.kinds import Kind
+from warplens.model.names import base_name
+from warplens.model.records import Record
+from warplens.model.review import Severity
+from warplens.model.rows import Array, Rows
+
+Pairs = dict[int, int]
+Test = Callable[[Fingerprint, Fingerprint], bool]
+Stored = tuple[str, Fingerprint | None]  # an id, and the fingerprint if it was kept
+
+_MOST_WORDS = 8
+
+
+def _digest(*parts: object, length: int = 6) -> str:
+    return identity.finding_id(parts)[:length] if any(parts) else ""
+
+
+def fingerprint(finding: Finding, rows: Rows, records: Sequence[Record]) -> Fingerprint:
+    """`rows` are the finding's own. The source line is added where the source is found."""
+    record, cause = finding.record, finding.cause
+    frame = finding.location if identity.has_own_line(record) else Frame()
+    error = identity.gist(record) if identity.is_told_by_message(record) else None
+    if error == "cudaErrorInvalidValue" and identity.is_launch(record.call):
+        error = "cudaErrorInvalidConfiguration"  # as CUDA 12 called it
+    family = _digest(
+        str(record.kind),
+        record.space if record.space != "global" else None,  # of unused memory, only 13.5 says so
+        identity.leaf(record.kernel),
+        base_name(frame.file or ""),
+        None if record.device else identity.leaf(frame.name),
+        error,
+        record.call,
+        length=12,
+    )
+    folder, parameters = identity.origin(frame) if record.device and frame.file else ("", "")
+    size = "allocation_size" if record.device else "size"
+    return Fingerprint(
+        family,
+        frame.line if frame.file else None,
+        sites=_few(site for own in finding.own for site in _sites(own)),
+        traits=frozenset(_traits(finding, rows, records)),
+        sizes=_few(map(str, _distinct(rows[size][rows.has(size)]))),
+        cause=cause.name if cause and cause.confidence is not Confidence.POSSIBLE else "",
+        folder=_digest(folder),
+        parameters=_digest(parameters),
+    )
+
+
+def code_at(lines: Sequence[str], line: int) -> str:
+    """For Fingerprint.code. Spacing and a comment at the line's end make no difference."""
+    bare = ["".join(re.split(r"//|\s# ", text, maxsplit=1)[0].split()) for text in lines[line - 1 :]]
+    return f"{_digest(bare[0], length=10)}.{bare.count(bare[0]) - 1}" if line > 0 and bare and bare[0] else ""
+
+
+def _few(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(sorted(set(words), key=lambda word: (len(word), word))[:_MOST_WORDS])
+
+
+def _distinct(values: Array) -> list[int]:
+    changes = values[np.append(True, values[1:] != values[:-1])] if len(values) else values
+    return list(np.unique(changes).tolist())
+
+
+def _sites(record: Record) -> list[str]:
+    if record.kind is Kind.DEVICE_ASSERT and not record.tool and record.innermost.pc is None:
+        return [_digest(record.message)]  # it quotes the condition
+    frames = record.device[:1] or [frame for frame in record.host if not frame.library][:1]
+    return [f"{frame.pc:x}" for frame in frames if frame.pc is not None]
+
+
+def _traits(finding: Finding, rows: Rows, records: Sequence[Record]) -> Iterable[str]:
+    if finding.severity is Severity.ERROR:
+        yield "error"
+    if finding.kind is Kind.RACE:  # a race that spreads to another line is folded into the same finding
+        sides = {(r.access, r.innermost.line) for r in finding.own}
+        sides |= {(c.access, c.frame.line) for r in finding.own for c in r.conflicts}
+        for access, count in Counter(access for access, _ in sides).items():
+            yield from (f"{access or 'access'}{index + 1}" for index in range(count))
+    elif finding.record.device:
+        for access in {record.access for record in finding.own if record.access}:
+            entries = [entry for entry in rows.entries() if records[entry].access == access]
+            sizes = rows["size"][np.isin(rows["entry"], entries) & rows.has("size")]
+            yield from (f"{access}{size}" for size in _distinct(sizes)[:_MOST_WORDS])
+
+
+def pair(stored: Sequence[Stored], findings: Sequence[Finding]) -> Pairs:
+    """For each finding that is one of `stored`, by their indexes: which one."""
+    exact = {name: index for index, name in enumerate(stored)}
+    pairs: Pairs = {}
+    families: defaultdict[str, tuple[dict[int, Fingerprint], dict[int, Fingerprint]]] = defaultdict(lambda: ({}, {}))
+    for index, finding in enumerate(findings):
+        if (same := exact.get((finding.id, finding.fingerprint))) is not None:
+            pairs[index] = same
+        else:
+            families[finding.fingerprint.family][1][index] = finding.fingerprint
+    for index in set(exact.values()) - set(pairs.values()):
+        if kept := stored[index][1]:
+            families[kept.family][0][index] = kept
+    for old, new in families.values():
+        if old and new:
+            pairs |= _pair_family(old, new)
+            # With no lines, like calls of one function are numbered in their ids. That holds while none is gone.
+            left = {stored[index][0]: index for index in old.keys() - pairs.values() if old[index].line is None}
+            right = {findings[index].id: index for index in new.keys() - pairs.keys()}
+            for name in left if left.keys() == right.keys() else ():
+                if _may_be(was := old[left[name]], now := new[right[name]]) and _same_line(was, now):
+                    pairs[right[name]] = left[name]
+    by_id = {index: exact[f.id, None] for index, f in enumerate(findings) if (f.id, None) in exact}
+    return by_id | pairs
+
+
+def _pair_family(old: dict[int, Fingerprint], new: dict[int, Fingerprint]) -> Pairs:
+    def among_rest(test: Test, taken: Pairs) -> Pairs:
+        """Only pairs of which neither side has another candidate."""
+        free = old.keys() - taken.values()
+        found = [(n, o) for n in new.keys() - taken for o in free if _may_be(old[o], new[n]) and test(old[o], new[n])]
+        news, olds = Counter(n for n, _ in found), Counter(o for _, o in found)
+        return taken | {n: o for n, o in found if news[n] == olds[o] == 1}
+
+    sure = among_rest(_same_code, {})
+    sure = among_rest(lambda a, b: _same_site(a, b) and a.line == b.line, sure)
+    # Either lines moved and the instructions stayed, or another compiler did the opposite. Not both.
+    moved, rebuilt = among_rest(_same_site, sure), among_rest(_same_line, sure)
+    return rebuilt if len(rebuilt) > len(moved) else moved
+
+
+def _may_be(old: Fingerprint, new: Fingerprint) -> bool:
+    def differ(one: str, other: str) -> bool:
+        return bool(one and other and one != other)
+
+    return not (
+        new.traits - old.traits
+        or differ(old.cause, new.cause)
+        or differ(old.code.partition(".")[0], new.code.partition(".")[0])
+        or identity.are_namesakes((old.folder, old.parameters), (new.folder, new.parameters))
+    )
+
+
+def _same_code(old: Fingerprint, new: Fingerprint) -> bool:
+    return bool(old.code) and old.code == new.code
+
+
+def _same_site(old: Fingerprint, new: Fingerprint) -> bool:
+    return bool(old.sites & new.sites) and (new.line is not None or _same_size(old, new))
+
+
+def _same_line(old: Fingerprint, new: Fingerprint) -> bool:
+    return old.line == new.line and _same_size(old, new)
+
+
+def _same_size(old: Fingerprint, new: Fingerprint) -> bool:
+    return not old.sizes or not new.sizes or bool(old.sizes & new.sizes)

@@ -1,0 +1,97 @@
+"""Reads what a study is compared with: logs, a saved file or a JSON export."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import webencodings
+from xopen import xopen
+
+from warplens.analysis.changes import as_baseline
+from warplens.exports import as_json, fields
+from warplens.loading import Progress, read_study
+from warplens.model import manifest
+from warplens.model.errors import InputError
+from warplens.model.fingerprints import Fingerprint
+from warplens.model.kinds import Verdict
+from warplens.model.names import base_name
+from warplens.model.review import Baseline, Known
+
+_LARGEST_JSON = 64 << 20  # not counting the reports, in a file that is as warplens wrote it
+_STARTS_AS_EXPORT = re.compile(r'\s*\{\s*"verdict"')
+
+
+def read_baseline(paths: Sequence[str | Path], progress: Progress | None = None) -> Baseline:
+    name = Path(paths[0]).absolute().name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
+    try:
+        if exports := [Path(path) for path in paths if _is_export(Path(path))]:
+            if len(paths) > 1:
+                raise InputError(f"{exports[0]}: a JSON export cannot be joined with other files")
+            return _from_export(exports[0], name)
+        # Today's source says nothing of the lines in an earlier log.
+        study = read_study(paths, progress, excerpts=False)
+        if unread := next((item for item in study.inputs if item.error), None):
+            raise InputError(f"{unread.name}: {unread.error}")
+        if not any(run.checked is not None or run.reports for run in study.runs):
+            raise InputError(f"{paths[0]}: it is no checker's log, JSON export or .warplens file")
+    except InputError as error:
+        raise InputError(f"the baseline {error}") from error
+    return as_baseline(study, name)
+
+
+def _start(path: Path, size: int) -> tuple[str, bool]:
+    """And whether that is all."""
+    with xopen(path, "rb", threads=0) as stream:
+        data = stream.read(size)
+    return webencodings.decode(data, "utf-8")[0], len(data) < size
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        named = ".json" in path.suffixes[-2:] and path.name != manifest.NAME
+        return path.is_file() and (named or bool(_STARTS_AS_EXPORT.match(_start(path, 256)[0])))
+    except Exception:  # each compression library has errors of its own; reading it as a log will name them
+        return False
+
+
+def _from_export(path: Path, name: str) -> Baseline:
+    try:
+        text, whole = _start(path, _LARGEST_JSON)
+    except Exception as error:
+        raise InputError(f"{path}: it cannot be read ({error})") from error
+    head, found, _ = text.replace("\r\n", "\n").partition(as_json.BEFORE_REPORTS)
+    if not whole and not found:
+        raise InputError(f"{path}: it is larger than the limit of {_LARGEST_JSON >> 20} MiB; use a .warplens file")
+    try:
+        export = json.loads(text if whole else head + "}")
+        if export.get("format", 1) > as_json.FORMAT:
+            raise InputError(f"{path}: it is from a newer warplens (format {export['format']}); upgrade to read it")
+        names = [str(run.get("name") or base_name(run["source"])) for run in export["runs"]]
+        known = [_known(row, export["runs"], names) for row in export["findings"]]
+        machine = {str(label): str(value) for label, value in export.get("machine", {}).items()}
+        return Baseline(name, Verdict(export["verdict"]), known, names, machine)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: it is not valid JSON ({error})") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: it is not what `warplens report -f json` writes ({error!r})") from error
+
+
+def _known(row: Any, runs: Any, names: list[str]) -> Known:
+    kept = Fingerprint.parse(row["fingerprint"]) if "fingerprint" in row else None
+    first = runs[row["runs"][0]]
+    where = ", ".join(filter(None, (row["kernel"], row["file"] and f"{base_name(row['file'])}:{row['line']}")))
+    tool = row.get("tool", first["tool"])
+    known = Known(
+        str(row["id"]),
+        kept,
+        str(row["kind"]),
+        ": ".join(filter(None, (where, row["title"]))),
+        row["kernel"] and str(row["kernel"]),
+        tool and str(tool),
+        first["checker"],
+        tuple(names[run] for run in row["runs"]),
+    )
+    return replace(known, mark=fields.mark_from(row)) if row.get("triage") else known

@@ -1,0 +1,150 @@
+"""A study as one page, with no scripts and nothing to fetch. The templates are in resources/templates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import BinaryIO
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from pygments.token import Token
+
+from warplens.analysis import machine, ranks
+from warplens.analysis.verdicts import run_name
+from warplens.exports import drawings, summary, wording
+from warplens.exports.lexers import lexer_for
+from warplens.exports.options import Options
+from warplens.model.findings import Finding
+from warplens.model.frames import own_line
+from warplens.model.names import base_name, counted
+from warplens.model.study import Study
+from warplens.resources import FOLDER
+
+# With these, the page stays under 5 MB whatever the logs hold.
+_DETAILS_BYTES, _TABLE_BYTES = 2_000_000, 600_000
+_MOST_IN_FULL, _LONGEST_TEXT, _MOST_FRAMES, _MOST_STACKS = 200, 1500, 16, 6
+_AROUND, _MOST_EXCERPTS = 4, 3
+_STYLES = {Token.Comment: "c", Token.Keyword: "k", Token.Literal: "l"}
+
+
+@dataclass(frozen=True)
+class _Listing:
+    caption: str
+    newer: bool
+    lines: list[tuple[int, bool, list[tuple[str, str]]]]  # number, whether it is marked, and styled pieces
+
+
+def _text(value: object) -> object:
+    """Every value that a template prints comes through here, and is escaped afterwards."""
+    plain = isinstance(value, str) and not isinstance(value, Markup)
+    return wording.clipped(wording.printable(str(value)), _LONGEST_TEXT) if plain else value
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"summary": summary, "wording": wording, "base_name": base_name, "run_name": run_name}
+    templates.filters["grouped"] = "{:,}".format
+    return templates
+
+
+def write(study: Study, stream: BinaryIO, options: Options) -> list[str]:
+    findings, differing = wording.failing_first(study), ranks.differing(study)
+    parts = _templates().get_template("parts.html").module
+    row_of = {name: getattr(parts, f"{name}_row") for name in ("finding", "gone", "run")}
+
+    def details() -> Iterator[Markup]:
+        for number, finding in enumerate(findings[:_MOST_IN_FULL], 1):
+            options.tick()
+            yield Markup(_details(study, finding, number))
+
+    sections = _within(_DETAILS_BYTES, details())
+    listed = _within(_TABLE_BYTES, (row_of["finding"](f, n, n <= len(sections)) for n, f in enumerate(findings, 1)))
+    gone = _within(_TABLE_BYTES, map(row_of["gone"], study.outcome.gone))
+    order = sorted(range(len(study.runs)), key=lambda index: index not in differing)
+    runs = _within(_TABLE_BYTES, (row_of["run"](study.runs[index], index in differing) for index in order))
+    short = [
+        (len(sections), len(findings), "describes", "finding"),
+        (len(listed), len(findings), "lists", "finding"),
+        (len(gone), len(study.outcome.gone), "lists", "former finding"),
+        (len(runs), len(order), "lists", "run"),
+    ]
+    notices = [
+        f"To stay small, the page {verb} {shown:,} of {counted(total, noun)}. JSON has them all."
+        for shown, total, verb, noun in short
+        if shown < total
+    ]
+    page = _templates().get_template("page.html")
+    here, baseline = machine.describe(study), study.review.baseline
+    there = baseline.machine if baseline else {}
+    text = page.render(
+        study=study,
+        remarks=wording.remarks(study) + notices,
+        listed=listed,
+        sections=sections,
+        gone=gone,
+        runs=runs,
+        machine=[(label, here.get(label), there.get(label)) for label in here | there],
+        version=version("warplens"),
+    )
+    stream.write(text.encode())
+    return notices
+
+
+def _within(budget: int, pieces: Iterator[Markup]) -> list[Markup]:
+    kept = []
+    for piece in pieces:
+        budget -= len(piece.encode())
+        if budget < 0:
+            break
+        kept.append(piece)
+    return kept
+
+
+def _details(study: Study, finding: Finding, number: int) -> str:
+    stacks = wording.stacks(finding.record)
+    return (
+        _templates()
+        .get_template("finding.html")
+        .render(
+            finding=finding,
+            number=number,
+            advice=wording.standing_lines(finding) + summary.advice(finding),
+            facts=summary.facts(study, finding),
+            listings=list(_listings(finding)),
+            stacks=[(title, stack[:_MOST_FRAMES], len(stack[_MOST_FRAMES:])) for title, stack in stacks[:_MOST_STACKS]],
+            more_stacks=len(stacks[_MOST_STACKS:]),
+            threads=drawings.threads(study, finding),
+            addresses=drawings.addresses(study, finding),
+        )
+    )
+
+
+def _listings(finding: Finding) -> Iterator[_Listing]:
+    """The finding's line, a race's other sides, and where the memory was freed."""
+    frames = [finding.location, own_line(finding.record.memory)]
+    frames += [side for r in finding.own if r.conflicts for side in (r.innermost, *(c.frame for c in r.conflicts))]
+    marked: dict[str, set[int]] = {}
+    for frame in filter(None, frames):
+        if frame.file in finding.excerpts and frame.line:
+            marked.setdefault(frame.file, set()).add(frame.line)
+    for file, numbers in list(marked.items())[:_MOST_EXCERPTS]:
+        excerpt, lexer = finding.excerpts[file], lexer_for(file)
+        lines = {n: text for at in sorted(numbers)[:8] for n, text in excerpt.around(at, _AROUND).items()}
+        styled = [
+            (n, n in numbers, [(_style(token), piece) for _, token, piece in lexer.get_tokens_unprocessed(f"{text}\n")])
+            for n, text in lines.items()
+        ]
+        yield _Listing(excerpt.path, excerpt.newer, styled)
+
+
+def _style(token: tuple[str, ...]) -> str:
+    return next((name for family, name in _STYLES.items() if token[: len(family)] == family), "")

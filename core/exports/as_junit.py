@@ -1,0 +1,61 @@
+"""A study as JUnit XML: a test for each finding, and one for each run that no finding fails."""
+
+from collections import Counter
+from typing import BinaryIO
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from warplens.analysis import ranks, verdicts
+from warplens.exports import summary, wording
+from warplens.exports.options import Options
+from warplens.model.kinds import Verdict
+from warplens.model.names import counted
+from warplens.model.study import Study
+
+
+def write(study: Study, stream: BinaryIO, _options: Options) -> list[str]:
+    whole, suite = study.whole or study, Element("testsuite", name="warplens")
+    names: Counter[tuple[str, str]] = Counter()
+
+    def case(group: str, name: str, result: str | None = None, message: str = "", body: str = "") -> Element:
+        names[group, name] += 1  # CI systems merge the tests of one name
+        name += f" ({names[group, name]})" * (names[group, name] > 1)
+        test = SubElement(suite, "testcase", classname=f"warplens.{group}", name=wording.printable(name), time="0")
+        if result:
+            kind = {"type": group if result == "failure" else "unchecked"} if result != "skipped" else {}
+            SubElement(test, result, kind, message=wording.printable(message)).text = wording.printable(body) or None
+        return test
+
+    for finding in study.findings:
+        name, heading = finding.where or finding.title, summary.heading(finding)
+        if finding.standing.fails:
+            body = "\n".join([heading, *(f"{label}: {text}" for label, text in wording.all_lines(study, finding))])
+            test = case(finding.kind, name, "failure", heading, body)
+        else:
+            why = "; ".join(f"{label}: {text}" for label, text in wording.standing_lines(finding))
+            test = case(finding.kind, name, "skipped", why)
+        if file := finding.location.file:
+            test.set("file", wording.printable(finding.excerpts[file].path if file in finding.excerpts else file))
+    for gone in study.outcome.gone:
+        case(gone.known.kind, gone.known.heading, gone.doubt and "skipped", f"Not seen. {gone.doubt}")
+    if hidden := whole.outcome.failing - sum(finding.standing.fails for finding in study.findings):
+        case("filter", "left out", "failure", f"The filter leaves out {counted(hidden, 'failing finding')}.")
+
+    failed = {run for finding in whole.findings if finding.standing.fails for run in finding.runs}
+    for index, run in enumerate(study.runs):
+        if index not in failed:
+            gaps = study.outcome.gaps.get(index, [])
+            case("runs", verdicts.run_name(run), "error" if gaps else None, "".join(gaps[:1]), "\n".join(gaps))
+    if (absent := ranks.absent(study.runs)) and study.verdict is Verdict.FAULTS:  # or else it is a run by now
+        case("runs", "other ranks", "error", absent)
+
+    counts = Counter(result.tag for test in suite for result in test)
+    totals = {"tests": len(suite), "failures": counts["failure"], "errors": counts["error"], "time": 0}
+    root = Element("testsuites", {name: str(count) for name, count in totals.items()}, name="warplens")
+    suite.attrib |= root.attrib | {"skipped": str(counts["skipped"])}
+    said = "\n".join([wording.headline(study), *wording.remarks(study)])
+    SubElement(suite, "system-out").text = wording.printable(said)
+    root.append(suite)
+    indent(root)
+    ElementTree(root).write(stream, "utf-8", xml_declaration=True)
+    stream.write(b"\n")
+    return []

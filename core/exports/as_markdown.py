@@ -1,0 +1,76 @@
+"""A study as Markdown, short enough for a bug report.
+
+Text from a log appears only as code, where it cannot be markup, a link or a mention of someone.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from typing import BinaryIO
+
+from warplens.analysis import machine
+from warplens.exports import summary, wording
+from warplens.exports.options import Options
+from warplens.model.findings import Finding
+from warplens.model.names import counted
+from warplens.model.study import Study
+
+_IN_FULL, _LISTED, _LONGEST_TEXT, _WIDTH = 3, 10, 600, 100
+
+
+def write(study: Study, stream: BinaryIO, _options: Options) -> list[str]:
+    findings, gone = wording.failing_first(study), study.outcome.gone
+    parts = [f"### warplens: {wording.headline(study)}"]
+    parts += _block(line for remark in wording.remarks(study) for line in _wrapped("", remark))
+    for number, finding in enumerate(findings[:_IN_FULL], 1):
+        parts.append(f"**{number}.** {_code(summary.heading(finding))}")
+        parts += _labelled(wording.all_lines(study, finding)) + _excerpt(finding)
+    items = [_item(finding) for finding in findings[_IN_FULL : _IN_FULL + _LISTED]]
+    items += [f"- {label}: {_code(text)}" for label, text in map(wording.gone_line, gone[:_LISTED])]
+    parts += ["\n".join(items)] * bool(items)
+    notices = []
+    if more := max(len(findings) - _IN_FULL - _LISTED, 0) + max(len(gone) - _LISTED, 0):
+        notices.append(f"Markdown leaves out {counted(more, 'more finding')}; HTML and JSON have room for them.")
+    parts += notices + _labelled(list(machine.describe(study).items()))
+    stream.write(wording.printable("\n\n".join(parts) + "\n").encode())
+    return notices
+
+
+def _item(finding: Finding) -> str:
+    notes = ", ".join([*wording.tags(finding), *([finding.cause.name] if finding.cause else [])])
+    return f"- {_code(summary.heading(finding))}" + (f" ({notes})" if notes else "")
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max(least, max(map(len, re.findall("`+", text)), default=0) + 1)
+
+
+def _code(text: str) -> str:
+    text = " ".join(wording.clipped(text, _LONGEST_TEXT // 2).split())
+    ticks = _ticks(text, 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def _block(lines: Iterable[str], language: str = "text") -> list[str]:
+    text = "\n".join(lines)
+    return [f"{_ticks(text, 3)}{language}\n{text}\n{_ticks(text, 3)}"] if text else []
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    text, indent = wording.clipped(text, _LONGEST_TEXT), " " * (len(label) or 2)
+    return textwrap.wrap(text, _WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _labelled(lines: wording.Lines) -> list[str]:
+    width = max((len(label) for label, _ in lines), default=0) + 2
+    return _block(line for label, text in lines for line in _wrapped(label.ljust(width), text))
+
+
+def _excerpt(finding: Finding) -> list[str]:
+    excerpt, at = finding.excerpts.get(finding.location.file or ""), finding.location.line or 0
+    if not excerpt:
+        return []
+    lines = [
+        f"{'>' if n == at else ' '}{n:>5}  {wording.clipped(text, 160)}" for n, text in excerpt.around(at, 2).items()
+    ]
+    return _block(lines) + [wording.NEWER_SOURCE] * excerpt.newer

@@ -1,0 +1,154 @@
+"""A study as SARIF 2.1.0, for code scanning."""
+
+import json
+import re
+from collections import Counter
+from importlib.metadata import version
+from typing import BinaryIO
+from urllib.parse import quote
+
+from warplens.analysis import identity
+from warplens.exports import summary, wording
+from warplens.exports.fields import Row
+from warplens.exports.options import Options
+from warplens.model.findings import Finding
+from warplens.model.frames import Frame
+from warplens.model.kinds import Kind
+from warplens.model.names import base_name, counted
+from warplens.model.review import Severity
+from warplens.model.study import Study
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.INFO: "note"}
+_RULES = {
+    Kind.OUT_OF_BOUNDS: "Memory access out of bounds",
+    Kind.USE_AFTER_FREE: "Memory used after it was freed",
+    Kind.USE_BEFORE_ALLOC: "Memory used before its allocation",
+    Kind.MISALIGNED: "Misaligned memory access",
+    Kind.INVALID_ACCESS: "Invalid memory access",
+    Kind.DEVICE_HEAP: "Wrong use of malloc or free in a kernel",
+    Kind.DEVICE_ASSERT: "Failed assertion in a kernel",
+    Kind.HARDWARE_EXCEPTION: "GPU hardware exception",
+    Kind.BARRIER: "Wrong use of a barrier",
+    Kind.RACE: "Race between threads",
+    Kind.UNINITIALIZED: "Read of uninitialized memory",
+    Kind.API_ERROR: "Failed CUDA call",
+    Kind.LAUNCH_FAILURE: "CUDA error reported by the program",
+    Kind.UNKNOWN: "Checker report of an unknown sort",
+    Kind.LEAK: "Memory never freed",
+    Kind.UNUSED_MEMORY: "Memory never used",
+}
+_MOST_SHOWN = 5000  # by GitHub
+
+
+def write(study: Study, stream: BinaryIO, _options: Options) -> list[str]:
+    kinds, gaps = list(dict.fromkeys(finding.kind for finding in study.findings)), wording.gap_lines(study)
+    seen: Counter[str] = Counter()
+    results = [_result(study, f, seen) | {"ruleIndex": kinds.index(f.kind)} for f in wording.failing_first(study)]
+    notices = wording.filtered(study)
+    if unplaced := sum(not _in_repository(finding, finding.location) for finding in study.findings):
+        notices.append(
+            f"Code scanning cannot mark the line of {counted(unplaced, 'finding')}: the log has none, or its file was"
+            " not found in the repository. Build with -g -lineinfo, and run this in the checkout or give --sources."
+        )
+    if len(results) > _MOST_SHOWN:
+        notices.append(f"GitHub shows only {_MOST_SHOWN:,} of these {len(results):,} results.")
+    invocation = {
+        "executionSuccessful": not gaps,
+        "exitCode": study.status.exit_status,
+        "toolExecutionNotifications": [
+            {"level": level, "message": _message(text)}
+            for level, texts in (("error", gaps), ("warning", notices))
+            for text in texts
+        ],
+    }
+    run = {
+        "tool": {"driver": {"name": "warplens", "version": version("warplens"), "rules": list(map(_rule, kinds))}},
+        "invocations": [invocation],
+        "results": results,
+        "properties": {
+            "verdict": str(study.verdict),
+            # As "absent" results these would be alerts again.
+            "fixed": [gone.known.id for gone in study.outcome.gone if not gone.doubt],
+        },
+    }
+    stream.write(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1).encode() + b"\n")
+    incomplete = "The check is incomplete. If this is uploaded, code scanning may close alerts that are not fixed."
+    return notices + [incomplete] * bool(gaps)
+
+
+def _rule(kind: Kind) -> Row:
+    text = {"text": _RULES[kind]}
+    return {
+        "id": str(kind),
+        "name": kind.title().replace("-", ""),
+        "shortDescription": text,
+        "fullDescription": {"text": f"{_RULES[kind]}, seen while the program ran."},
+        "help": {"text": "Open the log in warplens to see the threads, the addresses and the cause."},
+        "properties": {"tags": ["correctness", "cuda"]},
+    }
+
+
+def _message(text: str) -> Row:
+    """Brackets would make a link, and braces a placeholder."""
+    return {"text": re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", wording.printable(text)))}
+
+
+def _result(study: Study, finding: Finding, seen: Counter[str]) -> Row:
+    standing, kept = finding.standing, finding.fingerprint
+    lines = [f"{label}: {text}" for label, text in summary.advice(finding)]
+    # Neither part changes when lines are added above. Only the id is left where neither is known.
+    stays = identity.finding_id((kept.family, kept.code or min(kept.sites, default=finding.id)))
+    seen[stays] += 1
+    result: Row = {
+        "ruleId": str(finding.kind),
+        "level": "note" if standing.excuse else _LEVELS[finding.severity],
+        "message": _message("\n".join([f"{summary.heading(finding)}.", *lines])),
+        "locations": [_location(finding, finding.location) or _in_log(study, finding)],
+        "partialFingerprints": {"warplens/v1": f"{stays}:{seen[stays]}"},
+        "occurrenceCount": max(finding.count, 1),
+        "properties": {"id": finding.id, "cause": finding.cause and finding.cause.name},
+    }
+    sides = {c.frame: f"Conflicts with a {c.access}" for record in finding.own for c in record.conflicts}
+    sides |= {frame: f"In {frame.name}" for frame in finding.record.device + finding.record.host if not frame.library}
+    related = {
+        frame.place: _location(finding, frame) | {"message": _message(text)}
+        for frame, text in sides.items()
+        if _in_repository(finding, frame) and frame.place != finding.location.place
+    }
+    if related:
+        result["relatedLocations"] = list(related.values())[:100]
+    if standing.change:
+        result["baselineState"] = str(standing.change)
+    if standing.excuse:
+        result["suppressions"] = [{"kind": "external", "justification": wording.printable(standing.excuse)}]
+    return result
+
+
+def _in_repository(finding: Finding, frame: Frame) -> bool:
+    excerpt = finding.excerpts.get(frame.file or "")
+    return bool(excerpt and excerpt.in_repository and frame.line)
+
+
+def _location(finding: Finding, frame: Frame) -> Row:
+    if not frame.file or not frame.line:
+        return {}
+    path = finding.excerpts[frame.file].path if _in_repository(finding, frame) else _relative(frame.file)
+    return _physical(path, frame.line)
+
+
+def _in_log(study: Study, finding: Finding) -> Row:
+    """Code scanning drops a result that has no location."""
+    line = int(study.rows["first"][finding.rows[0]]) if len(finding.rows) else 1
+    return _physical(_relative(study.runs[finding.runs[0]].source), max(line, 1))
+
+
+def _relative(path: str) -> str:
+    """Another machine's folders mean nothing here."""
+    path = path.replace("\\", "/")
+    return base_name(path) if re.match(r"/|\w:", path) or ".." in path.split("/") else path.removeprefix("./")
+
+
+def _physical(path: str, line: int) -> Row:
+    artifact = {"uri": quote(wording.printable(path)), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line}}}

@@ -1,0 +1,99 @@
+"""The export formats, and the writing of one to a file. A format's module is imported only when it is used."""
+
+import io
+from collections.abc import Callable
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO, Self, TextIO
+
+from warplens.exports import as_json, terminal
+from warplens.exports.files import replacing
+from warplens.exports.options import ExportError, Options
+from warplens.model.study import Study
+
+# Gives what the format could not hold, in sentences.
+Writer = Callable[[Study, BinaryIO, Options], list[str]]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
+    SARIF = "sarif"
+    JUNIT = "junit"
+    WARPLENS = "warplens"
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return _SUFFIXES.get(self.value, (f".{self}",))
+
+    @property
+    def is_binary(self) -> bool:
+        return self in (Format.XLSX, Format.PARQUET, Format.WARPLENS)
+
+    @property
+    def is_table(self) -> bool:
+        return self in (Format.CSV, Format.XLSX, Format.PARQUET)
+
+    @classmethod
+    def of(cls, path: Path) -> Self | None:
+        """By the longest extension that fits, so that `a.sarif.json` is SARIF."""
+        fitting = {suffix: form for form in cls for suffix in form.suffixes if path.name.lower().endswith(suffix)}
+        return fitting[max(fitting, key=len)] if fitting else None
+
+
+_SUFFIXES = {
+    "text": (".txt",),
+    "html": (".html", ".htm"),
+    "markdown": (".md", ".markdown"),
+    "sarif": (".sarif", ".sarif.json"),
+    "junit": (".xml",),
+}
+_MODULES = {
+    Format.HTML: "as_html",
+    Format.MARKDOWN: "as_markdown",
+    Format.CSV: "as_csv",
+    Format.XLSX: "as_xlsx",
+    Format.PARQUET: "as_parquet",
+    Format.SARIF: "as_sarif",
+    Format.JUNIT: "as_junit",
+    Format.WARPLENS: "archive",
+}
+
+
+def write(study: Study, form: Format, stream: BinaryIO, options: Options) -> list[str]:
+    if form in _MODULES:
+        writer: Writer = import_module(f"warplens.exports.{_MODULES[form]}").write
+        return writer(study, stream, options)
+    text: TextIO = (wrapper := io.TextIOWrapper(stream, "utf-8"))
+    try:
+        as_json.write(study, text, options.tick) if form is Format.JSON else terminal.write(study, text)
+    finally:
+        wrapper.detach()
+    return []
+
+
+def export(study: Study, form: Format, path: Path, options: Options) -> list[str]:
+    """Leaves the file as it was unless all goes well."""
+    if path.is_file() and any(_is_same(path, name) for name in _logs(study)):
+        raise ExportError(f"{path} is one of the logs; choose another file to write to")
+    try:
+        with replacing(path) as draft, draft.open("wb") as stream:
+            return write(study, form, stream, options)
+    except OSError as error:
+        raise ExportError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _logs(study: Study) -> list[Path]:
+    return [original.path for item in study.inputs for original in item.files.values()] + [
+        Path(item.name) for item in study.inputs if item.from_save
+    ]
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    return other.exists() and path.samefile(other)
