@@ -6,6 +6,7 @@ usage: screenshots.py                  the ones in docs/images
 With no display, run it under `xvfb-run -s "-screen 0 1920x1080x24"`.
 """
 
+import gzip
 import sys
 import tempfile
 from pathlib import Path
@@ -17,10 +18,14 @@ from PySide6.QtWidgets import QApplication
 from warplens.gui.pictures.export import save_picture
 from warplens.gui.settings import Settings
 from warplens.gui.window import Window
+from warplens.model import manifest
+from warplens.model.manifest import Manifest
 from warplens.resources import SAMPLES
 
 IMAGES = Path(__file__).parent.parent / "docs/images"
 LOGS = {path.name.partition(".")[0]: path for path in SAMPLES.values()}
+RUN = Path(__file__).parent.parent / "tests/data/run-format-1"
+CLEAN = b"========= COMPUTE-SANITIZER\n========= ERROR SUMMARY: 0 errors\n"
 FOR_DOCS = [
     ("wrong_stride", "Cause"),
     ("missing_guard_2d", "Threads"),
@@ -61,6 +66,26 @@ def for_docs(window: Window) -> None:
         show(window, [LOGS[name]])
         turn_to(window, title)
         save_picture(window.results.pictures.picture, IMAGES / f"{title.lower()}.png")
+    side_by_side(window)
+
+
+def side_by_side(window: Window) -> None:
+    """The recorded H100 that has no code for it, against a made-up clean run on an A100."""
+    with tempfile.TemporaryDirectory() as folder:
+        facts = {"gpu": "NVIDIA A100-SXM4-80GB", "driver_version": "550.54.15", "driver_cuda_version": "12.4"}
+        runs = {"a100": (facts, CLEAN), "h100": ({}, gzip.decompress(LOGS["wrong_arch"].read_bytes()))}
+        for name, (machine, log) in runs.items():
+            record = Manifest.loads((RUN / manifest.NAME).read_bytes())
+            record.checks = record.checks[:1]
+            stated = {key: record.facts[key] for key in ("gpu", "driver_version", "driver_cuda_version")}
+            record.facts = stated | {"built_for 80": "yes", "toolkit_version": "12.4"} | machine
+            Path(folder, name).mkdir()
+            Path(folder, name, manifest.NAME).write_text(record.dumps())
+            Path(folder, name, "memcheck.log").write_bytes(log)
+        show(window, [Path(folder, "h100")])
+        window.compare_with([f"{folder}/a100"])
+        QTest.qWait(150)
+        window.comparison.grab().save(str(IMAGES / "comparison.png"))
 
 
 def everything(window: Window, folder: Path, logs: list[Path]) -> None:

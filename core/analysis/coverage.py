@@ -68,11 +68,12 @@ def tool_for(study: Study, finding: Finding) -> str | None:
 def why_not_fixed(known: Known, baseline: Baseline, study: Study, gaps: dict[int, list[str]]) -> str | None:
     """Why the study, which lacks the finding, could have missed it."""
     names = [run_name(run) for run in study.runs]
-    indexes = [index for index, name in enumerate(names) if name in known.runs]
+    its_runs, all_runs = set(known.runs), set(baseline.runs)
+    indexes = [index for index, name in enumerate(names) if name in its_runs]
     if Counter(known.runs) - Counter(names):
         # Logs may be named anew each time. Then those with new names stand in for those that are gone.
-        other_tools = set(TOOLS) - set(known.runs)  # the runs of `warplens run` go by their tools' names
-        renamed = [index for index, name in enumerate(names) if name not in baseline.runs]
+        other_tools = set(TOOLS) - its_runs  # the runs of `warplens run` go by their tools' names
+        renamed = [index for index, name in enumerate(names) if name not in all_runs]
         vanished = [name for name in (Counter(baseline.runs) - Counter(names)).elements() if name not in other_tools]
         if len(renamed) < len(vanished):
             return "The run that showed it may not be among these."
@@ -82,7 +83,8 @@ def why_not_fixed(known: Known, baseline: Baseline, study: Study, gaps: dict[int
         return f"No run is known to have used {harness}{known.tool or 'checks'}."
     if reason := next((gaps[index][0] for index in indexes if index in gaps), None):
         return reason
-    others = [finding for finding in study.findings if not set(indexes).isdisjoint(finding.runs)]
+    chosen = set(indexes)
+    others = [finding for finding in study.findings if not chosen.isdisjoint(finding.runs)]
     if any(finding.kind in FATAL for finding in others):
         return "Another fault stopped a kernel, so the run may not have got that far."
     commands = [study.runs[index].facts.get("command", "") for index in indexes]

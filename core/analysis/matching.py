@@ -79,13 +79,23 @@ def _distinct(values: Array) -> list[int]:
 def _sites(record: Record) -> list[str]:
     if record.kind is Kind.DEVICE_ASSERT and not record.tool and record.innermost.pc is None:
         return [_digest(record.message)]  # it quotes the condition
-    frames = record.device[:1] or [frame for frame in record.host if not frame.library][:1]
-    return [f"{frame.pc:x}" for frame in frames if frame.pc is not None]
+    return [f"{frame.pc:x}" for frame in record.device[:1] or _caller(record) if frame.pc is not None]
+
+
+def _caller(record: Record) -> list[Frame]:
+    return [frame for frame in record.host if not frame.library and frame.function][:1]
 
 
 def _traits(finding: Finding, rows: Rows, records: Sequence[Record]) -> Iterable[str]:
     if finding.severity is Severity.ERROR:
         yield "error"
+    if not finding.location.file or not identity.has_own_line(finding.record):
+        # With no lines, the bugs of one kernel share a finding, and so do those of `main` in two programs.
+        if finding.record.device:
+            yield from (f"at{index + 1}" for index, _ in enumerate(_few(s for r in finding.own for s in _sites(r))))
+        else:
+            modules = (base_name(frame.module or "") for record in finding.own for frame in _caller(record))
+            yield from _few(f"in{_digest(module.partition('.so')[0])}" for module in modules if module)
     if finding.kind is Kind.RACE:  # a race that spreads to another line is folded into the same finding
         sides = {(r.access, r.innermost.line) for r in finding.own}
         sides |= {(c.access, c.frame.line) for r in finding.own for c in r.conflicts}

@@ -110,14 +110,14 @@ def _within(budget: int, pieces: Iterator[Markup]) -> list[Markup]:
 
 
 def _details(study: Study, finding: Finding, number: int) -> str:
-    stacks = wording.stacks(finding.record)
+    stacks, standing = wording.stacks(finding.record), wording.standing_lines(finding)
     return (
         _templates()
         .get_template("finding.html")
         .render(
             finding=finding,
             number=number,
-            advice=wording.standing_lines(finding) + summary.advice(finding),
+            advice=[line for line in standing if line[1] != finding.standing.change] + summary.advice(finding),
             facts=summary.facts(study, finding),
             listings=list(_listings(finding)),
             stacks=[(title, stack[:_MOST_FRAMES], len(stack[_MOST_FRAMES:])) for title, stack in stacks[:_MOST_STACKS]],

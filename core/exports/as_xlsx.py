@@ -26,6 +26,8 @@ def write(study: Study, stream: BinaryIO, options: Options) -> list[str]:
     def fitted(text: str) -> str:
         if len(text) > _LONGEST_TEXT:
             cut.append(text)
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
+            text += " "
         return wording.clipped(wording.printable(text), _LONGEST_TEXT)
 
     with tempfile.TemporaryDirectory(prefix="warplens-", ignore_cleanup_errors=True) as scratch:
@@ -70,7 +72,5 @@ def _write_row(sheet: Any, row: int, values: tuple[Any, ...]) -> None:
             sheet.write_boolean(row, column, value)
         elif isinstance(value, int) and abs(value) < _EXACT:
             sheet.write_number(row, column, value)
-        elif isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter would take this for its own markup
-            sheet.write_string(row, column, f" {value}")
         else:
             sheet.write_string(row, column, str(value))

@@ -9,6 +9,7 @@ from warplens.analysis.address_line import AddressLine, address_line
 from warplens.analysis.scales import CellScale
 from warplens.analysis.thread_grid import WARP, Cells, row_name, thread_grid
 from warplens.model.findings import Finding
+from warplens.model.kinds import Kind
 from warplens.model.study import Study
 
 Ticks = list[tuple[float, str]]
@@ -64,8 +65,8 @@ def threads(study: Study, finding: Finding) -> Threads | None:
 
 
 def addresses(study: Study, finding: Finding) -> Addresses | None:
-    line = address_line(study, finding, int(study.rows["run"][finding.rows[0]])) if len(finding.rows) else None
-    if not line:
+    accesses = len(finding.rows) and finding.kind not in (Kind.LEAK, Kind.UNUSED_MEMORY)
+    if not accesses or not (line := address_line(study, finding, int(study.rows["run"][finding.rows[0]]))):
         return None
     return Addresses(line, (np.unique(np.rint(line.places * _MARKS)) / _MARKS).tolist(), _apart(line.ticks, 0.15))
 

@@ -63,7 +63,7 @@ def review_lines(study: Study) -> list[str]:
     excused = Counter(filter(None, (_excuse(finding, review) for finding in findings)))
     reasons = ", ".join(f"{count:,} {excuse}" for excuse, count in excused.items())
     if outcome.failing:
-        return [*lines, f"Fails for {outcome.failing:,} of {counted(len(findings), 'finding')} ({reasons})."]
+        return [*lines, f"Failing: {outcome.failing:,} of {counted(len(findings), 'finding')}. The rest: {reasons}."]
     if study.status is Verdict.UNCHECKED:
         lines.append(f"No finding fails ({reasons}), but this cannot pass: the check is incomplete.")
         return lines + [line for line in gap_lines(study) if line not in verdicts.remarks(study)]

@@ -10,7 +10,7 @@ from warplens.model.findings import Finding
 from warplens.model.kinds import Verdict
 from warplens.model.names import counted
 
-_MOST_FINDINGS = 200
+_MOST_FINDINGS = _MOST_WIDE = 200
 
 
 class RunsMap(Picture):
@@ -33,6 +33,9 @@ class RunsMap(Picture):
         edges = np.flatnonzero(np.diff(np.array([False, *doubtful, False])))
         for start, end in edges.reshape(-1, 2).tolist():
             plot.box(QRectF(start, 0, end - start, len(findings)), unreported(colours, whole=False)).setZValue(-5)
+        if len(runs) > _MOST_WIDE and np.count_nonzero(counts) <= _MOST_WIDE:  # a cell may be less than a pixel
+            across, down = np.nonzero(counts)
+            plot.dots(across + 0.5, down + 0.5, colours.fault, "s", size=9)
         names = [str(runs[index].rank) if ranked else run_name(runs[index])[:28] for index in order]
         plot.name_ticks("bottom", [(column + 0.5, names[column]) for column in in_rounds(len(runs))])
         plot.name_ticks("left", [(row + 0.5, (f.where or str(f.kind))[-36:]) for row, f in enumerate(findings)])
