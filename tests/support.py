@@ -6,9 +6,13 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from warplens import Results
+from warplens.analysis.changes import as_baseline
+from warplens.analysis.reviews import apply_review
 from warplens.loading import Pasted, read_study
+from warplens.model.review import Review
 from warplens.resources import SAMPLES
 
 RECORDED = Path(__file__).parent / "data/recorded"
@@ -67,3 +71,31 @@ def processes_with(word):
     return [
         p for p in psutil.process_iter(["cmdline"]) if str(word) in (p.info["cmdline"] or ()) and p.pid != os.getpid()
     ]
+
+
+def reviewed(log, baseline=None, **review):
+    """Of a text, or of a list of them."""
+    now, before = (logs and study(*([logs] if isinstance(logs, str) else logs)) for logs in (log, baseline))
+    apply_review(now, Review(baseline=before and as_baseline(before, "before"), **review))
+    return now
+
+
+def call(capsys, *words):
+    from warplens.cli import main  # the tests that need a GPU run where typer may be missing
+
+    with pytest.raises(SystemExit) as stop:
+        main([str(word) for word in words])
+    return stop.value.code, *capsys.readouterr()
+
+
+def checkout(folder, above="", offset="0xa0", edit=lambda source: source):
+    """A repository with the missing guard's source, and the log that it gives with lines put above the fault."""
+    lines = path("missing_guard").with_suffix(".cu").read_text().splitlines(keepends=True)
+    for name in (".git", "src"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / "src/missing_guard.cu").write_text(edit("".join([*lines[:4], above, *lines[4:]])))
+    line = 5 + above.count("\n")
+    (folder / "check.log").write_text(
+        text("missing_guard").replace(".cu:5", f".cu:{line}").replace("+0xa0", f"+{offset}")
+    )
+    return folder / "check.log"

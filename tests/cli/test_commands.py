@@ -7,14 +7,8 @@ import sys
 import pytest
 
 import warplens
-from support import CLEAN, path, text
-from warplens.cli import main, report
-
-
-def call(capsys, *words):
-    with pytest.raises(SystemExit) as stop:
-        main([str(word) for word in words])
-    return stop.value.code, *capsys.readouterr()
+from support import CLEAN, call, path, text
+from warplens.cli import report
 
 
 def child(*words, stdin=None, **changes):

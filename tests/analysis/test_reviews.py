@@ -1,0 +1,127 @@
+import pytest
+
+from support import CLEAN, RECORDED, reviewed, text
+from warplens.analysis import ranks
+from warplens.exports import wording
+from warplens.loading import Pasted, read_study
+from warplens.model.kinds import Kind
+from warplens.model.review import Rule, Severity
+
+GUARD, UNWRITTEN, RACE = text("missing_guard"), text("partial_memset.initcheck"), text("warp_lockstep.racecheck")
+EVERYTHING = tuple(Rule("all of it", kind=kind) for kind in Kind)
+ENDED = "========= ERROR SUMMARY"
+INCOMPLETE = {
+    "cut off": UNWRITTEN.partition(ENDED)[0],
+    "crashed": UNWRITTEN.replace(ENDED, f"========= Error: process didn't terminate successfully\n{ENDED}"),
+    "print limit": text("int_overflow"),
+    "shortened": UNWRITTEN.replace("SUMMARY: ", "SUMMARY: 9"),
+    "no checker": "GPUassert: unspecified launch failure a.cu 10\n",
+    "no kernel ran": text("wrong_arch"),
+    "launches after a fault": GUARD.replace("cudaDeviceSynchronize", "cudaLaunchKernel"),
+    "summary only": CLEAN.replace("0 errors", "3 errors"),
+    "another run crashed": [UNWRITTEN, text("host_crash.memcheck")],
+    "a rank is absent": "".join(f"[1,{rank}]<stdout>:{line}\n" for rank in (0, 2) for line in UNWRITTEN.splitlines()),
+}
+
+
+def test_only_new_findings_fail():
+    result = reviewed([GUARD, UNWRITTEN], [GUARD, CLEAN])
+    assert [(f.standing.change, f.standing.fails) for f in result.findings] == [("unchanged", False), ("new", True)]
+    assert (result.status, reviewed(GUARD, GUARD).status) == ("faults", "clean")
+    assert reviewed(GUARD, GUARD).verdict == "faults"
+
+
+@pytest.mark.parametrize("log", INCOMPLETE.values(), ids=INCOMPLETE)
+def test_neither_a_baseline_nor_a_rule_passes_an_incomplete_check(log):
+    for result in (reviewed(log, log), reviewed(log, rules=EVERYTHING)):
+        assert (result.outcome.failing, result.status) == (0, "unchecked")
+        assert "cannot pass" in " ".join(wording.remarks(result))
+
+
+def test_xml_alone_does_not_show_that_the_program_ended():
+    assert read_study([RECORDED / "leak.leaks.xml.gz"]).outcome.gaps
+    assert not read_study([RECORDED / "leak.leaks.xml.gz", RECORDED / "leak.leaks.log.gz"]).outcome.gaps
+
+
+def test_warnings_fail_unless_told_otherwise_and_then_only_in_a_whole_log():
+    assert [reviewed(RACE, fail_on=level).status for level in Severity] == ["clean", "faults", "faults"]
+    assert reviewed(RACE).status == reviewed(GUARD, fail_on=Severity.ERROR).status == "faults"
+    assert reviewed(RACE.partition("========= RACECHECK")[0], fail_on=Severity.ERROR).status == "unchecked"
+
+
+RACE_FREE = CLEAN.replace("ERROR SUMMARY: 0 errors", "RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)")
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "why"),
+    [
+        (GUARD, CLEAN, None),
+        (RACE, RACE_FREE, None),
+        ([GUARD, text("null_pointer")], [CLEAN, text("null_pointer")], None),
+        (UNWRITTEN, "$ compute-sanitizer --tool initcheck ./app\n" + CLEAN, None),
+        (GUARD, text("host_crash.memcheck"), "crashed"),
+        (GUARD, "hello\n", "Nothing in it"),
+        (GUARD, text("misaligned.memcheck"), "Another fault"),
+        (GUARD, RACE_FREE, "memcheck"),
+        (RACE, CLEAN, "racecheck"),
+        (UNWRITTEN, CLEAN, "initcheck"),
+        (text("leak.leaks"), CLEAN, "--leak-check"),
+        ([CLEAN, GUARD], [CLEAN], "may not be among these"),
+        (GUARD, "$ compute-sanitizer --suppressions s.xml ./app\n" + CLEAN, "Suppressions"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_only_a_check_that_would_have_shown_a_finding_fixes_it(before, now, why):
+    gone = reviewed(now, before).outcome.gone[0]
+    assert gone.change == ("not-seen" if why else "fixed")
+    assert why is None or why in gone.doubt
+
+
+NCCL = text("api_errors.extended").replace(
+    "=========         Host Frame: main",
+    "=========         Host Frame: ncclInit [0x1] in libnccl.so.2\n=========         Host Frame: main",
+    1,
+)
+
+
+@pytest.mark.parametrize(
+    ("log", "fields", "muted"),
+    [
+        (GUARD, {"finding": "e0bb9929a488"}, [True]),
+        (GUARD.replace(".cu:5", ".cu:6"), {"finding": "e0bb9929a488"}, [False]),
+        (GUARD, {"kind": "out-of-bounds", "kernel": "fi*"}, [True]),
+        (GUARD, {"kind": "race", "kernel": "fill"}, [False]),
+        (GUARD, {"kernel": "fil"}, [False]),
+        (GUARD, {"call": "cudaDeviceSynchronize"}, [False]),  # that is only where the fault was noticed
+        (text("missing_guard.12.4"), {"path": "dev/demo/"}, [True]),
+        (text("missing_guard.12.4"), {"path": "dev\\demo\\*.cu"}, [True]),
+        (text("missing_guard.12.4"), {"path": "emo"}, [False]),
+        (text("missing_guard.12.4"), {"path": "libcuda.so*"}, [False]),
+        (text("api_errors.extended"), {"call": "cudaFree"}, [False, True, False]),
+        (text("api_errors.extended"), {"call": "cuda*", "error": "cudaErrorMemoryAllocation"}, [True, False, False]),
+        (NCCL, {"path": "libnccl.so*"}, [True, False, False]),
+        (RACE, {"path": "warp_lockstep.cu"}, [True]),
+        (RACE.replace("warp_lockstep.cu:6", "mine.cu:6"), {"path": "warp_lockstep.cu"}, [False]),
+    ],
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+def test_a_rule_mutes_what_it_describes_and_the_finding_still_counts(log, fields, muted):
+    result = reviewed(log, rules=(Rule("known", **fields),))
+    assert [finding.standing.excuse == "known" for finding in result.findings] == muted
+    assert (result.verdict, result.outcome.failing) == ("faults", muted.count(False))
+
+
+def test_the_ranks_that_differ_are_named():
+    odd = {9: CLEAN.partition(ENDED)[0], 17: GUARD, 41: GUARD, 42: GUARD}
+    result = read_study([Pasted(odd.get(rank, CLEAN), f"rank{rank}.log") for rank in range(60)])
+    assert ranks.in_words(result) == [
+        "56 of 60 ranks: clean.",
+        "Ranks 17, 41–42 differ: fill, missing_guard.cu:5.",
+        "Rank 9 differs: unchecked.",
+    ]
+    assert ranks.differing(result) == set(odd)
+
+
+def test_unrelated_logs_have_no_odd_one_out():
+    assert ranks.in_words(reviewed([GUARD, RACE, CLEAN])) == []
+    assert ranks.in_words(reviewed([CLEAN, GUARD, CLEAN]))[1] == "text 2 differs: fill, missing_guard.cu:5."
