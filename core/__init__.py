@@ -7,6 +7,7 @@ from importlib.metadata import version as _version
 
 from warplens.model.errors import InputError
 from warplens.results import Results, load
+from warplens.testing import check
 
-__all__ = ["InputError", "Results", "__version__", "load"]
+__all__ = ["InputError", "Results", "__version__", "check", "load"]
 __version__ = _version("warplens")

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import platformdirs
 
@@ -19,10 +20,12 @@ from warplens.loading import read_study
 from warplens.model import manifest
 from warplens.model.binaries import Binary, Platform
 from warplens.model.errors import InputError
+from warplens.model.frames import Frame
 from warplens.model.manifest import Check, Ending, Manifest
 from warplens.model.study import Study
 from warplens.parsers.binary import read_binary
 from warplens.runners import flags, pools
+from warplens.runners.harness.request import CheckRequest
 from warplens.runners.local import Local
 from warplens.runners.machine import Job, Machine, Unreachable
 from warplens.runners.remote import Remote
@@ -37,6 +40,7 @@ _LARGEST_PROGRAM = 32 << 20  # a larger one's device code is left to `warplens d
 _LARGEST_SOURCE, _MOST_SOURCES = 4 << 20, 100
 _SOURCE = re.compile(r".*\.(?:cu[hf]?|c|cc|[ch]pp|[ch]xx|hh?|inl|inc|py|jl|[fF]\d*|rs)")
 _LEAST_PAUSE = 0.4
+_Request = TypeVar("_Request", Request, CheckRequest)
 
 
 @dataclass
@@ -67,31 +71,27 @@ def new_log_folder(wanted: Path | None = None) -> Path:
     return wanted
 
 
-class Session:
-    def __init__(self, request: Request, logs: Path, listener: Listener, keep_text: bool = False) -> None:
-        self._request, self._logs, self._listener, self._keep_text = request, logs, listener, keep_text
+class BaseSession(Generic[_Request]):
+    """What running under the sanitizer and under the harness have in common."""
+
+    def __init__(self, request: _Request, logs: Path, listener: Listener, keep_text: bool = False) -> None:
+        self._request: _Request = request
+        self._logs, self._listener, self._keep_text = logs, listener, keep_text
         self._machine = machine_for(request.ssh, listener.should_stop)
-        self._record = Manifest(request.program, [Check(tool) for tool in request.tools], request.ssh or None)
+        self._record = self._manifest()
         self._echoed: dict[Path, int] = {}
         self._size, self._next_look = 0, 0.0
+
+    def _manifest(self) -> Manifest:
+        raise NotImplementedError
+
+    def _run_checks(self) -> None:
+        raise NotImplementedError
 
     def run(self) -> Study:
         """What cannot be checked gives an unchecked result. Only a request that the checker cannot follow raises."""
         try:
-            platform = survey(self._machine, self._request.sanitizer)
-            if not platform.checker:
-                missing = (
-                    f"The checker {self._request.sanitizer} was not found{{where}}."
-                    if self._request.sanitizer
-                    else _NO_CHECKER
-                )
-                raise Unreachable(missing.replace("{where}", f" on {self._request.ssh}" if self._request.ssh else ""))
-            first, *arguments = self._request.program
-            self._request = replace(self._request, program=[self._machine.expanded(first), *arguments])
-            self._record.facts = self._facts(platform)
-            for check in self._record.checks:
-                if not self._listener.should_stop():
-                    self._run(check, platform.checker, platform.checker_help)
+            self._run_checks()
         except Unreachable as error:
             for check in self._record.checks:
                 if check.ending in (Ending.WAITING, Ending.RUNNING):
@@ -104,29 +104,11 @@ class Session:
                 self._fetch_sources(study)
         return study
 
-    def _facts(self, platform: Platform) -> dict[str, str]:
-        request = self._request
-        binary: Binary | None = None
-        if data := self._machine.read(request.program[:1], request.folder, _LARGEST_PROGRAM)[0]:
-            with suppress(InputError):
-                binary = read_binary(data)
-        # A launcher may run it on other nodes, whose GPUs and driver are not this one's.
-        facts = fitness.facts(
-            Platform(checker_version=platform.checker_version) if request.launcher else platform, binary
-        )
-        if not platform.gpus and not request.launcher:
-            facts["gpu"] = "none"
-        if not request.ssh:
-            facts["folder"] = str(Path(request.folder).absolute())
-        chosen = {"kernel_filter": request.kernel, "suppressions": request.suppressions}
-        return facts | {name: text for name, text in chosen.items() if text}
+    def _folder_fact(self) -> dict[str, str]:
+        return {} if self._request.ssh else {"folder": str(Path(self._request.folder).absolute())}
 
-    def _run(self, check: Check, checker: str, help_text: str) -> None:
+    def _execute(self, check: Check, words: list[str], variables: dict[str, str], most_reports: int = 0) -> None:
         request = self._request
-        command = flags.command(request, check.tool, checker, help_text, self._machine.log_folder(self._logs))
-        words, variables = command.words, request.variables
-        if request.no_pools:
-            words, variables = pools.without_pools(words, request.program), pools.VARIABLES | variables
         check.command = shlex.join([*(["env"] if variables else []), *map("=".join, variables.items()), *words])
         check.ending = Ending.RUNNING
         self._save()
@@ -139,7 +121,7 @@ class Session:
                 check.ending = Ending.STOPPED
             elif time.monotonic() > deadline:
                 check.ending, check.message = Ending.TIMED_OUT, f"{request.timeout:g} s"
-            elif command.unlimited and 0 < request.limit < most:
+            elif 0 < most_reports < most:
                 check.ending, check.message = Ending.FLOODED, f"{most:,} reports"
             return check.ending is not Ending.RUNNING
 
@@ -183,11 +165,8 @@ class Session:
     def _fetch_sources(self, study: Study) -> None:
         frames = [finding.location for finding in study.findings]
         for record in study.records:
-            frames += [
-                frame
-                for frame in (*record.device, *(c.frame for c in record.conflicts), *record.host)
-                if not frame.library
-            ]
+            stacks: list[Frame] = [*record.device, *(c.frame for c in record.conflicts), *record.host]
+            frames += [frame for frame in stacks if not frame.library]
         paths = list(dict.fromkeys(f.file for f in frames if f.file and _SOURCE.fullmatch(f.file)))[:_MOST_SOURCES]
         for path, data in zip(paths, self._machine.read(paths, self._request.folder, _LARGEST_SOURCE), strict=True):
             parts = [part for part in re.split(r"[\\/:]", posixpath.normpath(path)) if part.strip(".")]
@@ -195,3 +174,50 @@ class Session:
                 copy = self._logs.joinpath("sources", *parts)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(data)
+
+
+class Session(BaseSession[Request]):
+    """Under compute-sanitizer or cuda-memcheck."""
+
+    def _manifest(self) -> Manifest:
+        request = self._request
+        return Manifest(request.program, [Check(tool) for tool in request.tools], request.ssh or None)
+
+    def _run_checks(self) -> None:
+        platform = survey(self._machine, self._request.sanitizer)
+        if not platform.checker:
+            missing = (
+                f"The checker {self._request.sanitizer} was not found{{where}}."
+                if self._request.sanitizer
+                else _NO_CHECKER
+            )
+            raise Unreachable(missing.replace("{where}", f" on {self._request.ssh}" if self._request.ssh else ""))
+        first, *arguments = self._request.program
+        self._request = replace(self._request, program=[self._machine.expanded(first), *arguments])
+        self._record.facts = self._facts(platform)
+        for check in self._record.checks:
+            if not self._listener.should_stop():
+                self._run(check, platform.checker, platform.checker_help)
+
+    def _facts(self, platform: Platform) -> dict[str, str]:
+        request = self._request
+        binary: Binary | None = None
+        if data := self._machine.read(request.program[:1], request.folder, _LARGEST_PROGRAM)[0]:
+            with suppress(InputError):
+                binary = read_binary(data)
+        # A launcher may run it on other nodes, whose GPUs and driver are not this one's.
+        facts = fitness.facts(
+            Platform(checker_version=platform.checker_version) if request.launcher else platform, binary
+        )
+        if not platform.gpus and not request.launcher:
+            facts["gpu"] = "none"
+        chosen = {"kernel_filter": request.kernel, "suppressions": request.suppressions}
+        return facts | self._folder_fact() | {name: text for name, text in chosen.items() if text}
+
+    def _run(self, check: Check, checker: str, help_text: str) -> None:
+        request = self._request
+        command = flags.command(request, check.tool, checker, help_text, self._machine.log_folder(self._logs))
+        words, variables = command.words, request.variables
+        if request.no_pools:
+            words, variables = pools.without_pools(words, request.program), pools.VARIABLES | variables
+        self._execute(check, words, variables, request.limit if command.unlimited else 0)

@@ -44,7 +44,8 @@ class _Reader:
         self._entries: dict[str, int] = {}
 
     def take(self, line: journal.Line, number: int) -> None:
-        run, (name, value) = self.run, next(iter(line.items()), ("", ""))
+        run, name = self.run, next(iter(line), "")
+        value = line[name]
         match name:
             case journal.MARK:
                 if value > journal.FORMAT:

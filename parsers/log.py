@@ -2,10 +2,11 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, islice
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from warplens.model.rows import Rows
 from warplens.model.runs import Run
 from warplens.model.transcript import Transcript
 from warplens.parsers.assemble import Assembler
+from warplens.parsers.harness_log import is_harness_log, read_harness_log
 from warplens.parsers.leads import custom_marker
 from warplens.parsers.runs import NO_CUDA, is_about_cuda, split_runs
 from warplens.parsers.sanitizer_xml import XmlReader
@@ -36,14 +38,32 @@ class Log:
 
 def parse(source: str, chunks: Iterable[bytes], keep_text: bool = False, ranked: bool = True) -> Log:
     """`chunks` are whole lines, as `text.chunks` gives them. Unless `ranked`, tags on lines start no runs."""
-    assembler, xml = Assembler(), XmlReader()
     transcript = Transcript() if keep_text else None
+    chunks = _kept(chunks, transcript)
+    first = list(islice(chunks, 1))
+    if first and is_harness_log(first[0]):
+        run, records, rows = read_harness_log(source, chain(first, chunks))
+        log = Log([run], records, rows)
+    else:
+        log = _log(source, *_entries(chain(first, chunks), ranked))
+    for run in log.runs:
+        run.transcript = transcript
+    return log
+
+
+def _kept(chunks: Iterable[bytes], transcript: Transcript | None) -> Iterator[bytes]:
+    for chunk in chunks:
+        if transcript:
+            transcript.append(chunk)
+        yield chunk
+
+
+def _entries(chunks: Iterable[bytes], ranked: bool) -> tuple[list[Entry], Rows]:
+    assembler, xml = Assembler(), XmlReader()
     scanner: Scanner | None = None
     pending: deque[Future[Scan]] = deque()
     with ThreadPoolExecutor(_WORKERS) as pool:
         for chunk in chunks:
-            if transcript:
-                transcript.append(chunk)
             scanner = scanner or _scanner(custom_marker(chunk))
             in_xml = xml.wants(chunk)
             # The XML reader numbers its lines from those before it, so they must all be counted first.
@@ -56,10 +76,7 @@ def parse(source: str, chunks: Iterable[bytes], keep_text: bool = False, ranked:
     entries, rows = _together(assembler, xml)
     if not ranked:
         rows.columns.pop("run", None)
-    log = _log(source, entries, rows)
-    for run in log.runs:
-        run.transcript = transcript
-    return log
+    return entries, rows
 
 
 def _together(assembler: Assembler, xml: XmlReader) -> tuple[list[Entry], Rows]:

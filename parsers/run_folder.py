@@ -1,4 +1,4 @@
-"""The folder that `warplens run` leaves: each process's checker log and own output are one run."""
+"""The folder that `warplens run` or `warplens check` leaves: each process's checker log and own output are one run."""
 
 import os
 import re
@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from warplens.model import manifest
-from warplens.model.manifest import Check, Ending, Manifest
+from warplens.model.manifest import HARNESS, Check, Ending, Manifest
 from warplens.model.runs import Run
 from warplens.parsers import text
+from warplens.parsers.harness_log import UNFINISHED
 from warplens.parsers.log import Log, parse
 from warplens.parsers.runs import FILTER_FLAG, FILTERED, NO_CUDA, NO_SUMMARY
 
@@ -34,7 +35,7 @@ def read_run_folder(folder: Path, advance: Callable[[int], None], keep_text: boo
 
     def chunks(stem: str) -> Iterator[bytes]:
         nonlocal done
-        for file in (folder / f"{stem}.log", folder / f"{stem}.out"):
+        for file in (folder / f"{stem}.log", folder / f"{stem}.out")[: 1 if stem == HARNESS else 2]:
             if file.is_file():
                 with file.open("rb") as stream:
                     for chunk in text.chunks(stream):
@@ -66,19 +67,21 @@ def _described(log: Log, file: Path, check: Check, record: Manifest) -> Log:
         log.runs[0].doubts.append(_NO_GPU)
     log.runs = log.runs or [Run(str(file))]
     rank = re.fullmatch(r"\w+\.rank(\d{1,9})", file.stem)
-    beside_the_point = (NO_CUDA,) if check.ending is Ending.EXITED else (NO_CUDA, NO_SUMMARY)
+    beside_the_point = (NO_CUDA,) if check.ending is Ending.EXITED else (NO_CUDA, NO_SUMMARY, UNFINISHED)
     for run in log.runs:
         run.doubts = [*filter(None, [check.doubt]), *(doubt for doubt in run.doubts if doubt not in beside_the_point)]
         if run.checked is None:
             run.checked = False
             if check.ending is Ending.EXITED:
                 run.doubts.append(f"The checker wrote no log.{_first_words(file.with_suffix('.out'))}")
-        run.tool, run.exit_status, run.ending = check.tool, check.status, check.ending
+        run.tool = run.tool if check.tool == HARNESS else check.tool
+        run.exit_status, run.ending = check.status, check.ending
         run.rank, run.process = rank and int(rank[1]), f"{file.parent}:{file.stem.removeprefix(check.tool)}"
         run.facts = record.facts | run.facts | {"command": check.command}
         if (
             not run.reports
             and not run.launches
+            and check.tool != HARNESS
             and "kernel_filter" not in record.facts
             and FILTER_FLAG.search(check.command)
         ):

@@ -50,6 +50,9 @@ def group_reports(runs: Sequence[Run], records: Sequence[Record], rows: Rows) ->
     parts = np.split(np.argsort(slot, kind="stable"), np.cumsum(counts))
     for index, finding in enumerate(findings):
         finding.rows, finding.followers = parts[2 * index], int(counts[2 * index + 1])
+    for group in groups:
+        if runs[group.run].unlisted and not is_follower[group.index]:
+            findings[index_of[group.index]].unlisted += runs[group.run].unlisted[group.record]
     return findings, finding_of, row_follows
 
 

@@ -1,7 +1,9 @@
 """The verdict in words."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
+from warplens.model import journal
 from warplens.model.kinds import Verdict
 from warplens.model.manifest import Ending
 from warplens.model.names import base_name, counted
@@ -16,6 +18,12 @@ _BLIND_SPOTS = {
     "synccheck": "synccheck sees misused barriers only, and can pass a __syncthreads() that some threads skip.",
     None: "The log does not name its tool, and each sees one sort of fault. The default, memcheck, does not see"
     " races, uninitialized reads, or an overrun that lands in another allocation.",
+}
+_HARNESS_BLIND_SPOTS = {
+    "memcheck": "This checked bounds and barriers. --tool all looks for races and uninitialized reads too.",
+    "racecheck": "This checked bounds, barriers and races. --tool all looks for uninitialized reads too.",
+    "initcheck": "This checked bounds, barriers and uninitialized reads. --tool all looks for races too.",
+    None: "This checked bounds, barriers, races and uninitialized reads, on this input only, and one launch at a time.",
 }
 _DID_IT_RUN = (
     "The log does not show that any kernel ran, and one built for the wrong -arch never does. To confirm it, add"
@@ -53,10 +61,13 @@ def remarks(study: Study) -> list[str]:
     ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"… and {len(lines) - _MOST_LINES:,} more remarks; the runs table has them all."]
-    if left_out := sum(run.not_printed for run in study.runs):
+    lines += [_sweep(run.sweep) for run in study.runs if run.sweep]
+    if left_out := sum(run.unlisted.total() for run in study.runs):
+        lines.append(f"The findings' counts include {counted(left_out, 'report')} beyond those listed (see --limit).")
+    if left_out := sum(run.not_printed - run.unlisted.total() for run in study.runs):
         lines.append(f"The checker counted {counted(left_out, 'more report')} than it printed (see --print-limit).")
     if study.verdict is Verdict.CLEAN:
-        lines += dict.fromkeys(_BLIND_SPOTS.get(run.tool, _BLIND_SPOTS[None]) for run in study.runs)
+        lines += dict.fromkeys(map(_blind_spots, study.runs))
         launches = sum(run.launches.total() for run in study.runs)
         listing = {run.process or id(run) for run in study.runs if run.launches}
         seen = all((run.process or id(run)) in listing for run in study.runs)
@@ -66,7 +77,32 @@ def remarks(study: Study) -> list[str]:
     return lines
 
 
+def _blind_spots(run: Run) -> str:
+    texts = _HARNESS_BLIND_SPOTS if run.checker == journal.CHECKER else _BLIND_SPOTS
+    return texts.get(run.tool, texts[None])
+
+
+def _sweep(faults: dict[int, int | None]) -> str:
+    sizes = sorted(faults)
+    tried = f"{counted(len(sizes), 'size')} from {sizes[0]:,} to {sizes[-1]:,}"
+    smallest = next((n for n in sizes if faults[n]), None)
+    if smallest is None:
+        return f"The sweep tried {tried}, and none failed."
+    marks = {True: "fail", False: "pass", None: "cannot run"}
+    spans = [
+        (mark, list(same))
+        for mark, same in groupby(sizes, lambda n: marks[None if faults[n] is None else bool(faults[n])])
+    ]
+    strip = "; ".join(f"{same[0]:,}{f'–{same[-1]:,}' * (len(same) > 1)} {mark}" for mark, same in spans[:8])
+    return (
+        f"The smallest size that fails is n = {smallest:,}, and the findings are from that one. Of {tried}:"
+        f" {strip}{'; …' * (len(spans) > 8)}."
+    )
+
+
 def _may_have_hung(run: Run) -> bool:
+    if run.checker == journal.CHECKER:
+        return False
     cut_off = run.ending is None and bool(run.checked) and not run.saved and run.errors_stated is None
     return not run.reports and (cut_off or run.ending in (Ending.TIMED_OUT, Ending.STOPPED))
 

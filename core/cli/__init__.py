@@ -9,18 +9,21 @@ import typer
 from rich.console import Console
 
 from warplens import __version__
-from warplens.cli import doctor, explain, report, run, window
+from warplens.cli import check, doctor, explain, report, run, window
 from warplens.cli.status import WRONG_CALL, Refusal
 from warplens.exports.terminal import plain
+from warplens.harness import CHILD_COMMAND
 from warplens.model.errors import InputError
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "report": report.report,
     "run": run.run,
+    "check": check.check,
     "doctor": doctor.doctor,
     "explain": explain.explain,
     "demo": window.demo,
     "open": window.open_window,
+    CHILD_COMMAND: check.child,
 }
 
 app = typer.Typer(
@@ -31,7 +34,9 @@ app = typer.Typer(
 )
 for _name, _command in _COMMANDS.items():
     # Whatever follows the program's name in `run` is the program's own.
-    app.command(_name, context_settings={"allow_interspersed_args": _name != "run"})(_command)
+    app.command(_name, hidden=_name == CHILD_COMMAND, context_settings={"allow_interspersed_args": _name != "run"})(
+        _command
+    )
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,6 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or (words[0] not in _COMMANDS and (words[0] == "-" or not words[0].startswith("-"))):
         words.insert(0, "open")
+    if words[0] == "check":
+        words = check.with_script_apart(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -1,23 +1,15 @@
 """`warplens run`."""
 
-import signal
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
-from warplens.checking import Listener, Session, new_log_folder
+from warplens.checking import Session
 from warplens.cli import output
-from warplens.exports import summary
+from warplens.cli.watching import watch
 from warplens.exports.options import Table
-from warplens.exports.terminal import plain
 from warplens.model.review import Severity
-from warplens.model.study import Study
 from warplens.runners.request import Request, split_words
 
 
@@ -81,40 +73,4 @@ def run(
     )
     request.validate()
     result = output.Output(form, out, table, baseline, rules, fail_on, sources)
-    folder, console, told = new_log_folder(logs), Console(stderr=True), set()
-
-    def say(text: str, style: str = "dim") -> None:
-        with suppress(OSError):  # the terminal may be gone, and the run must still be wound up
-            console.print(plain(f"warplens: {text}", style), soft_wrap=True)
-
-    def echo(data: bytes) -> None:
-        with suppress(OSError):
-            sys.stderr.buffer.write(data)
-            sys.stderr.buffer.flush()
-
-    def found(study: Study) -> None:
-        for finding in study.findings:
-            if finding.id not in told and not finding.record.damaged:
-                told.add(finding.id)
-                say(f"found so far: {summary.heading(finding)}", "bold")
-
-    with _stop_on_signals() as stop:
-        study = Session(request, folder, Listener(stop.is_set, lambda check: say(check.command), echo, found)).run()
-    say(f"the logs are in {folder}")
-    result.finish(study)
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[threading.Event]:
-    """Ctrl-C, a kill or a closed terminal ends the run in good order, and keeps what was found."""
-    stop = threading.Event()
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
-    before = {number: signal.getsignal(number) for number in numbers}
-    for number, handler in before.items():
-        if handler != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: stop.set())
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    result.finish(watch(lambda folder, listener: Session(request, folder, listener).run(), logs))

@@ -10,8 +10,8 @@ from warplens.model.findings import Finding
 from warplens.model.frames import own_line
 from warplens.model.kinds import CALL_ERRORS, Kind
 from warplens.model.names import counted
-from warplens.model.records import Origin
-from warplens.model.rows import BLOCK, THREAD, Rows
+from warplens.model.records import Origin, Reason
+from warplens.model.rows import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, Rows
 from warplens.model.study import Study
 
 NO_DEVICE_LINE = (
@@ -35,12 +35,14 @@ def facts(study: Study, finding: Finding) -> list[tuple[str, str]]:
         low, high = int(addresses.min()), int(addresses.max())
         lines.append(("Addresses", hex(low) + (f" to {high:#x}" if high > low else "")))
     if buffer := finding.pattern.buffer if finding.pattern else main_buffer(rows):
-        label = "Nearest buffer" if record.device else "Memory"
-        lines.append((label, f"{counted(buffer.size, 'byte')} at {buffer.address:#x}"))
+        label = "Buffer" if record.buffer else "Nearest buffer" if record.device else "Memory"
+        name = f"{record.buffer}: " if record.buffer else ""
+        lines.append((label, f"{name}{counted(buffer.size, 'byte')} at {buffer.address:#x}"))
     if finding.launch:
         lines.append(("Launch", f"grid {finding.launch.grid}, block {finding.launch.block}"))
     if finding.kind is Kind.RACE:
         lines.append(("Between", _listed(_race_sides(study, rows))))
+        lines += [("For one", _race_example(study, finding))] if record.reason else []
     if (
         record.device
         and record.device[0].file
@@ -53,10 +55,15 @@ def facts(study: Study, finding: Finding) -> list[tuple[str, str]]:
         lines += [("Checker says", text) for text in said][:4]
         if record.origin is Origin.PROGRAM and record.cuda_error:
             lines.append(("Message", record.message))
-    lines += [("Detail", text) for text in record.details[:4]]
+    evidence = finding.cause.evidence if finding.cause else ""
+    lines += [("Detail", text) for text in record.details[:4] if not (record.reason and text in evidence)]
+    if record.reason is Reason.LEFT_VIEW:
+        lines.append(("Warning", "The accesses stay within the array that the view is of, so they were let through."))
+    if record.launch and not finding.at_launch and (launcher := own_line(record.host)):
+        lines.append(("Launched at", launcher.place or ""))
     if len(study.runs) > 1:
         lines.append(("Runs", _listed(run_name(study.runs[run]) for run in finding.runs)))
-    if record.device and not any(frame.file for frame in record.device):
+    if record.device and not any(frame.file for frame in record.device) and finding.kind not in CALL_ERRORS:
         lines.append(("No line", NO_DEVICE_LINE))
     noticed = [own_line(r.host) for r in finding.related if r.kind is Kind.LAUNCH_FAILURE]
     if places := [frame.place for frame in noticed if frame and frame.place and frame != finding.location]:
@@ -112,6 +119,20 @@ def _race_sides(study: Study, rows: Rows) -> list[str]:
     records = [study.records[entry] for entry in rows.entries()]
     sides = [(r.access, r.innermost) for r in records] + [(c.access, c.frame) for r in records for c in r.conflicts]
     return [f"{access} at {frame.place or frame.name}" for access, frame in sides]
+
+
+def _race_example(study: Study, finding: Finding) -> str:
+    entries = study.rows["entry"][finding.rows]
+    at = int(finding.rows[entries == study.records.index(finding.record)][0])
+    row, record = study.rows.take(slice(at, at + 1)), finding.record
+    one, block, other, other_block = (
+        tuple(int(row[name][0]) for name in names) for names in (THREAD, BLOCK, OTHER_THREAD, OTHER_BLOCK)
+    )
+    element = (int(row["address"][0]) - int(row["allocation"][0])) // max(int(row["size"][0]), 1)
+    return (
+        f"Element {element:,}: {record.access} by thread {one} of block {block}, and"
+        f" {record.conflicts[0].access} by thread {other} of block {other_block}"
+    )
 
 
 def _listed(items: Iterable[str], most: int = 6) -> str:

@@ -1,4 +1,4 @@
-"""The record of a `warplens run`, kept beside its logs. docs/running.md describes the folder."""
+"""The record of a `warplens run` or `warplens check`, kept beside its logs. docs/running.md describes the folder."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -8,8 +8,9 @@ from typing import Self
 from warplens.model.errors import InputError
 
 NAME = "warplens-run.json"
-FORMAT = 1
+FORMAT = 2  # which adds the harness; a folder without it is still written as 1
 TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
+HARNESS = "harness"  # in the place of a tool
 
 
 class Ending(StrEnum):
@@ -37,13 +38,14 @@ class Check:
         """Why this check cannot vouch for the program."""
         if self.ending is Ending.EXITED and self.status:
             how = f"was killed by signal {-self.status}" if self.status < 0 else f"exited with status {self.status}"
-            return f"The {self.tool} run {how}."
+            return f"The program {how}." if self.tool == HARNESS else f"The {self.tool} run {how}."
+        name = "The harness" if self.tool == HARNESS else self.tool
         return {
-            Ending.WAITING: f"{self.tool} has not run.",
-            Ending.RUNNING: f"{self.tool} has not finished.",
-            Ending.TIMED_OUT: f"{self.tool} timed out after {self.message}.",
-            Ending.STOPPED: f"{self.tool} was stopped.",
-            Ending.FLOODED: f"{self.tool} was stopped after {self.message}; --limit sets how many.",
+            Ending.WAITING: f"{name} has not run.",
+            Ending.RUNNING: f"{name} has not finished.",
+            Ending.TIMED_OUT: f"{name} timed out after {self.message}.",
+            Ending.STOPPED: f"{name} was stopped.",
+            Ending.FLOODED: f"{name} was stopped after {self.message}; --limit sets how many.",
             Ending.FAILED: self.message,
         }.get(self.ending)
 
@@ -56,7 +58,7 @@ class Manifest:
     facts: dict[str, str] = field(default_factory=dict)
 
     def dumps(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n"
+        return json.dumps({"format": FORMAT if self.checks[0].tool == HARNESS else 1, **asdict(self)}, indent=1) + "\n"
 
     @classmethod
     def loads(cls, data: bytes) -> Self:
@@ -66,7 +68,7 @@ class Manifest:
                 raise InputError(f"its {NAME} is from a newer warplens (format {fields['format']}); upgrade to open it")
             checks = [
                 Check(
-                    TOOLS[TOOLS.index(c["tool"])],
+                    HARNESS if c["tool"] == HARNESS else TOOLS[TOOLS.index(c["tool"])],
                     str(c["command"]),
                     Ending(c["ending"]),
                     c["status"] and int(c["status"]),

@@ -66,6 +66,7 @@ class Pattern:
     complete: bool  # every faulting thread of at least one launch is here
     total: int | None  # how many there were, counting those not printed and a few reports that follow from them
     launch: Launch | None
+    is_exact: bool = False  # from the harness: the buffer is the one meant, and a thread goes on after a fault
     # Left by the rule that read the pattern, for the pictures:
     layout: Layout | None = None
     meant: Array | None = None  # the offsets that the fix would give

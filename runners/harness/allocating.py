@@ -38,7 +38,11 @@ class Allocations:
         hook = partial(wrap, self._launcher)
         hook(cuda, "mem_alloc", self._allocate)
         hook(cuda, "mem_alloc_pitch", self._allocate_rows)
-        hook(native.DeviceMemoryPool, "allocate", lambda allocate, pool, size: self._allocate(partial(allocate, pool), size))
+        hook(
+            native.DeviceMemoryPool,
+            "allocate",
+            lambda allocate, pool, size: self._allocate(partial(allocate, pool), size),
+        )
         for kind in (native.DeviceAllocation, native.PooledDeviceAllocation):
             kind.__del__ = lambda block, free=kind.free: self._collected(free, block)
             hook(kind, "free", self._free)
@@ -83,7 +87,7 @@ class Allocations:
     def _collected(self, free: Callable[[Any], None], block: Any) -> None:
         """Keeping the object keeps its memory."""
         allocation = vars(block).get(_MARK)
-        if allocation and allocation.freed is None and not self._launcher.has_finished:
+        if allocation and allocation.freed is None:
             with self._launcher.lock:
                 self._memory.free(allocation, python_stack(), partial(_release, free, block))
 
@@ -115,7 +119,9 @@ class Allocations:
         def filled(unit: int, dest: Any, data: int, size: int, stream: Any = None) -> None:
             unwritten.wrote(memory, int(dest), unit * int(size))
 
-        def filled_rows(unit: int, dest: Any, pitch: int, data: int, width: int, height: int, stream: Any = None) -> None:
+        def filled_rows(
+            unit: int, dest: Any, pitch: int, data: int, width: int, height: int, stream: Any = None
+        ) -> None:
             unwritten.wrote(memory, int(dest), unit * width, height, pitch)
 
         def copied_rows(copy: Any, *_: Any, **__: Any) -> None:
@@ -132,9 +138,9 @@ class Allocations:
                 hook(cuda, f"memset_d{8 * unit}{suffix}", after(partial(filled, unit)))
                 hook(cuda, f"memset_d2d{8 * unit}{suffix}", after(partial(filled_rows, unit)))
         for kind in (native.Memcpy2D, native.Memcpy3D):
-            hook(kind, "set_dst_device", after(lambda copy, dest: vars(copy).update({_MARK: int(dest)})))
+            hook(kind, "set_dst_device", after(lambda copy, dest: setattr(copy, _MARK, int(dest))))
             for name in ("set_dst_host", "set_dst_array"):
-                hook(kind, name, after(lambda copy, _: vars(copy).update({_MARK: None})))
+                hook(kind, name, after(lambda copy, _: setattr(copy, _MARK, None)))
             hook(kind, "__call__", after(copied_rows))
 
 

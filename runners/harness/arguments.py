@@ -11,9 +11,19 @@ from warplens.runners.harness.expressions import evaluate
 from warplens.runners.harness.ptx.syntax import split
 
 _C_TYPES = {"char": "i1", "short": "i2", "int": "i4", "long": "i8", "long long": "i8", "half": "f2", "float": "f4"}
-_C_TYPES |= {f"{prefix}{name}": f"u{code[1]}" for name, code in _C_TYPES.items() for prefix in ("u", "unsigned ") if code[0] == "i"}
+_C_TYPES |= {
+    f"{prefix}{name}": f"u{code[1]}"
+    for name, code in _C_TYPES.items()
+    for prefix in ("u", "unsigned ")
+    if code[0] == "i"
+}
 _C_TYPES |= {"double": "f8", "unsigned": "u4", "size_t": "u8", "bool": "u1"}
-_C_TYPES |= {f"{sign}int{bits}{end}": f"{sign or 'i'}{bits // 8}" for sign in ("", "u") for bits in (8, 16, 32, 64) for end in ("", "_t")}
+_C_TYPES |= {
+    f"{sign}int{bits}{end}": f"{sign or 'i'}{bits // 8}"
+    for sign in ("", "u")
+    for bits in (8, 16, 32, 64)
+    for end in ("", "_t")
+}
 _C_TYPES |= {f"float{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}
 _BUFFER = re.compile(r"([\w ]+?)\s*\[(.*)\]\s*(?::\s*(\w+)\s*(?:\((.*)\))?)?")
 _FILLS = {"zeros": "zeros", "zeroed": "zeros", "random": "random", "uninit": "uninit", "uninitialized": "uninit"}
@@ -66,7 +76,9 @@ def read_argument(text: str) -> Argument:
             evaluate(expression, 1 << 10)
         return Buffer(*_type(match[1], text), match[2], _FILLS[fill], match[4])
     name, _, value = text.rpartition(":")
-    value = {"true": "1", "false": "0"}.get(value.strip(), re.sub(r"(?<=[\d.])f$", "", value) if "." in value else value)
+    value = {"true": "1", "false": "0"}.get(
+        value.strip(), re.sub(r"(?<=[\d.])f$", "", value) if "." in value else value
+    )
     evaluate(value, 1 << 10)
     kind, lanes = _type(name, text) if name else (None, 1)
     if lanes > 1:

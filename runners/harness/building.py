@@ -24,7 +24,9 @@ from warplens.runners.local import Local
 SOURCE = "<string>"  # the file name that source given as text has in line tables
 _CONSTANT_BYTES = 65536
 _REGISTERS = re.compile(r"Compiling entry function '([^']+)'.*?Used (\d+) registers", re.DOTALL)
-_NO_NVCC = "No CUDA compiler was found. Install the CUDA toolkit or `pip install nvidia-cuda-nvcc`, or put nvcc on PATH."
+_NO_NVCC = (
+    "No CUDA compiler was found. Install the CUDA toolkit or `pip install nvidia-cuda-nvcc`, or put nvcc on PATH."
+)
 
 
 class BuildError(Exception):
@@ -72,13 +74,20 @@ class Builder:
         return release[1] if release else ""
 
     @cached_property
+    def _parallel(self) -> list[str]:
+        """Each kernel gets its own copy of the checks' functions, so there is much to assemble."""
+        return ["--split-compile=0"] if "--split-compile" in _run([self._ptxas, "--help"]) else []
+
+    @cached_property
     def _own_code(self) -> list[str]:
         """A change to the harness outdates what it built."""
         here = Path(__file__)
         files = [here, here.with_name("abi.py"), *here.with_name("ptx").glob("*.py"), *(FOLDER / "device").iterdir()]
         return [file.read_text("utf-8") for file in sorted(files)]
 
-    def _cached(self, key: object, make: Callable[[], list[bytes]], is_fresh: Callable[[list[bytes]], bool]) -> list[bytes]:
+    def _cached(
+        self, key: object, make: Callable[[], list[bytes]], is_fresh: Callable[[list[bytes]], bool]
+    ) -> list[bytes]:
         file = self._cache / hashlib.sha256(json.dumps([key, self.nvcc, self.version]).encode()).hexdigest()
         try:
             sizes, _, data = file.read_bytes().partition(b"\n")
@@ -122,7 +131,10 @@ class Builder:
         """The binary, and what ptxas says of it."""
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "kernel.ptx").write_text(ptx, "utf-8")
-            said = _run([self._ptxas, f"-arch={arch}", "-v", *options, "-o", "kernel.cubin", "kernel.ptx"], folder)
+            said = _run(
+                [self._ptxas, f"-arch={arch}", "-v", *self._parallel, *options, "-o", "kernel.cubin", "kernel.ptx"],
+                folder,
+            )
             return Path(folder, "kernel.cubin").read_bytes(), said
 
     def rewritten(self, ptx: str, arch: str, tracking: bool, registers: dict[str, int]) -> tuple[str, Facts]:
@@ -135,21 +147,30 @@ class Builder:
         checked, facts = rewrite(module, runtime, tracking, registers)
         return str(checked), facts
 
-    def build(self, ptx: str, arch: str, tracking: bool, options: Sequence[str] = ()) -> Build:
-        """Raises BuildError if the PTX itself is wrong, and PtxError if it cannot be given checks."""
+    def build(self, ptx: str, arch: str, tracking: bool, options: Sequence[str] = (), only: str = "") -> Build:
+        """Raises BuildError if the PTX itself is wrong, and PtxError if it cannot be given checks.
+
+        With `only`, the other kernels are left out.
+        """
         target = re.search(rf"\.target\s+({arch}[af])\b", ptx)
         arch = target[1] if target else arch
 
         def make() -> list[bytes]:
-            plain, said = self.assemble(ptx, arch, options)
+            plain, said = self.assemble(ptx, arch, [*options, *([f"--entry={only}"] if only else [])])
             registers = {name: int(count) for name, count in _REGISTERS.findall(said)}
             try:
                 text, facts = self.rewritten(ptx, arch, tracking, registers)
-                return [plain, self.assemble(text, arch, [o for o in options if o.startswith("--fmad")])[0], facts.dumps().encode()]
+                return [
+                    plain,
+                    self.assemble(text, arch, [o for o in options if o.startswith("--fmad")])[0],
+                    facts.dumps().encode(),
+                ]
             except (BuildError, LookupError, ValueError) as error:
                 raise PtxError(" ".join(str(error).split()[:60])) from error
 
-        plain, checked, facts = self._cached([ptx, arch, tracking, list(options), self._own_code], make, lambda _: True)
+        plain, checked, facts = self._cached(
+            [ptx, arch, tracking, list(options), only, self._own_code], make, lambda _: True
+        )
         return Build(plain, checked, Facts.loads(facts.decode()))
 
 

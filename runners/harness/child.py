@@ -1,10 +1,13 @@
 """The process in which a script or a kernel runs under the harness. Nothing else imports PyCUDA."""
 
+import atexit
 import faulthandler
+import gc
 import json
 import os
 import runpy
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from math import prod
@@ -23,7 +26,9 @@ from warplens.runners.harness.stacks import python_stack
 if TYPE_CHECKING:
     from warplens.runners.harness.launching import Launcher
 
-_NO_PYCUDA = "PyCUDA is not installed for {python}. Install it (`pip install pycuda`, which compiles against the CUDA toolkit)."
+_NO_PYCUDA = (
+    "PyCUDA is not installed for {python}. Install it (`pip install pycuda`, which compiles against the CUDA toolkit)."
+)
 _NO_GPU = "No NVIDIA GPU can be used ({why}). `nvidia-smi` must list one; or check where there is one, with --ssh HOST."
 
 
@@ -40,7 +45,9 @@ def _what_is_missing() -> list[str]:
     except ModuleNotFoundError:
         missing.append(_NO_PYCUDA.format(python=sys.executable))
     except ImportError as error:
-        missing.append(_NO_GPU.format(why=error) if "cuda" in str(error).partition(":")[0] else f"PyCUDA cannot load: {error}.")
+        missing.append(
+            _NO_GPU.format(why=error) if "cuda" in str(error).partition(":")[0] else f"PyCUDA cannot load: {error}."
+        )
     try:
         Builder()
     except BuildError as error:
@@ -57,7 +64,7 @@ def main(log_path: str, text: str) -> None:
         request = request.with_launch_file()
         missing = _what_is_missing()
     except InputError as error:
-        log.write({"refusal": str(error)})
+        log.refusal(str(error))
         log.end()
         return
     if missing:
@@ -80,17 +87,25 @@ def main(log_path: str, text: str) -> None:
         run = _script(request) if request.is_script else _kernel(request, launcher)
         status = _sweep(run, request, launcher) if request.sweep else _attempt(run, request.size, launcher)
     except (InputError, BuildError) as error:
-        log.write({"refusal": str(error)})
+        log.refusal(str(error))
     except PtxError as error:
         log.doubt(f"{request.target} could not be given checks: {error}.")
-    else:
-        if not log.launch_count and not log.report_count:
-            log.doubt("No kernel was checked. The harness sees only those that this process launches through PyCUDA.")
+    _wind_up()
+    if not log.launch_count and not log.report_count and not log.has_doubts:
+        log.doubt("No kernel was checked. The harness sees only those that this process launches through PyCUDA.")
     launcher.finish()
-    if launcher.is_dead:  # PyCUDA would abort, on failing to leave the context
-        sys.stdout.flush()
-        os._exit(1)
-    sys.exit(status if isinstance(status, int) else 1)
+    sys.stdout.flush()
+    # Memory that was held back would be freed with no context, or with a dead one, and PyCUDA aborts on that.
+    os._exit(status if isinstance(status, int) else 1)
+
+
+def _wind_up() -> None:
+    """What Python does when a script ends. It may still launch kernels, or write its files."""
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon and "Executor" not in thread.name:
+            thread.join()
+    gc.collect()
+    atexit._run_exitfuncs()
 
 
 def _script(request: CheckRequest) -> Callable[[int | None], None]:
@@ -98,7 +113,10 @@ def _script(request: CheckRequest) -> Callable[[int | None], None]:
     sys.path.insert(0, str(path.parent))
 
     def run(n: int | None) -> None:
-        sys.argv = [request.target, *(word if n is None else word.replace(PLACEHOLDER, str(n)) for word in request.arguments)]
+        sys.argv = [
+            request.target,
+            *(word if n is None else word.replace(PLACEHOLDER, str(n)) for word in request.arguments),
+        ]
         runpy.run_path(str(path), run_name="__main__")
 
     return run
@@ -130,8 +148,7 @@ def _attempt(run: Callable[[int | None], None], n: int | None, launcher: "Launch
         stack = python_stack(error.__traceback__)
         if not stack and isinstance(error, Reported):
             return 0
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(__file__).parent != Path(frame.filename).parent and "runpy" not in frame.filename]
-        print("Traceback (most recent call last):\n", *traceback.format_list(frames if stack else traceback.extract_tb(error.__traceback__)), *traceback.format_exception_only(error), sep="", end="", file=sys.stderr)
+        _print_traceback(error, is_expected=isinstance(error, cuda.Error))
         if isinstance(error, cuda.Error) and not isinstance(error, Reported | cuda.CompileError):
             launcher.log.report(Reports(error_record(error, stack)))
         elif not isinstance(error, Reported):
@@ -140,6 +157,17 @@ def _attempt(run: Callable[[int | None], None], n: int | None, launcher: "Launch
             launcher.log.doubt(f"{'The script' if stack else 'The harness'} stopped{where} with {said}")
         return 1
     return 0
+
+
+def _print_traceback(error: Exception, is_expected: bool) -> None:
+    """As Python would have without the harness, unless the harness is at fault."""
+    whole = traceback.TracebackException.from_exception(error)
+    is_ours = [
+        Path(__file__).parent in Path(frame.filename).parents or "runpy" in frame.filename for frame in whole.stack
+    ]
+    if is_expected or not is_ours[-1]:
+        whole.stack[:] = [frame for frame, ours in zip(whole.stack, is_ours, strict=True) if not ours]
+    print(*whole.format(), sep="", end="", file=sys.stderr)
 
 
 def _sweep(run: Callable[[int | None], None], request: CheckRequest, launcher: "Launcher") -> int:
@@ -173,5 +201,7 @@ def _sweep(run: Callable[[int | None], None], request: CheckRequest, launcher: "
     for reports in next(iter(kept.values()), ()):
         log.report(reports)
     if skipped and not any(results.values()):
-        log.doubt(f"{counted(len(skipped), 'size')} could not be tried. At n = {min(skipped):,}, {skipped[min(skipped)]}.")
+        log.doubt(
+            f"{counted(len(skipped), 'size')} could not be tried. At n = {min(skipped):,}, {skipped[min(skipped)]}."
+        )
     return 0

@@ -49,6 +49,8 @@ def _choose(ptx: str, wanted: str, file: str) -> str:
         return found[0]
     listed = "".join(f"\n  {demangle(name).removeprefix('void ')}" for name in (found or _matches(ptx, ""))[:30])
     if found:
-        raise InputError(f"{file} has several kernels{wanted and f' named {wanted}'}. Choose one with --kernel:{listed}")
+        raise InputError(
+            f"{file} has several kernels{wanted and f' named {wanted}'}. Choose one with --kernel:{listed}"
+        )
     hint = "" if file.endswith(".ptx") else " Name a template with its arguments: --kernel 'scale<float, 4>'."
     raise InputError(f"{file} has no kernel{wanted and f' named {wanted}'}.{hint}{listed and f' It has:{listed}'}")

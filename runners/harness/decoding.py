@@ -98,7 +98,9 @@ def _record(scene: Scene, fields: dict[str, int]) -> Record:
             return replace(memory, kind=Kind.OUT_OF_BOUNDS, message=f"Invalid {space} {access}")
         case Outcome.LEFT_VIEW:
             message = f"A {access} outside the view that was passed, but within its array"
-            return replace(memory, kind=Kind.OUT_OF_BOUNDS, message=message, severity="warning", reason=Reason.LEFT_VIEW)
+            return replace(
+                memory, kind=Kind.OUT_OF_BOUNDS, message=message, severity="warning", reason=Reason.LEFT_VIEW
+            )
         case Outcome.MISALIGNED:
             return replace(memory, kind=Kind.MISALIGNED, message=f"Misaligned {space} {access}")
         case Outcome.UNWRITTEN:
@@ -127,7 +129,13 @@ def _race(scene: Scene, record: Record, fields: dict[str, int]) -> Record:
     if not modes & set(_ACCESSES):
         reason = Reason.NARROW_SCOPE
     else:
-        reason = Reason.MAYBE_ORDERED if fenced else Reason.SAME_VALUE if fields["outcome"] == Outcome.SAME_VALUE else Reason.RACE
+        reason = (
+            Reason.MAYBE_ORDERED
+            if fenced
+            else Reason.SAME_VALUE
+            if fields["outcome"] == Outcome.SAME_VALUE
+            else Reason.RACE
+        )
     stack = scene.stack(fields["other_site"])
     # A race is between two lines of the user's, not inside atomicAdd.
     own = next((index for index, frame in enumerate(record.device) if frame.file and not frame.library), 0)
@@ -170,7 +178,9 @@ def _particular(
             low, size, is_known = allocation.base, allocation.size, True
             record = replace(record, details=("The pointer could not be traced; this is the nearest allocation.",))
         if not name and is_known and allocation:
-            passed = (names[origin] for origin, value in scene.pointers.items() if scene.memory.find(value) is allocation)
+            passed = (
+                names[origin] for origin, value in scene.pointers.items() if scene.memory.find(value) is allocation
+            )
             name = variable_name(allocation.name) or next(passed, "")
     line |= {"size": 1 << fields["align"], "address": hex(address)}
     line |= {"allocation": hex(low), "allocation_size": size} if is_known else {}

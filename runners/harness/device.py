@@ -66,7 +66,9 @@ class Device:
         self.tally = allocate(_TALLY_BYTES)
         fill(self.tally, 0, _TALLY_BYTES)
         flags = cuda.host_alloc_flags.DEVICEMAP | cuda.host_alloc_flags.PORTABLE
-        memory = page_locked((abi.COUNTERS * abi.RESERVED_FAULTS + abi.SPARE_FAULTS) * abi.FAULT.itemsize, np.uint8, mem_flags=flags)
+        memory = page_locked(
+            (abi.COUNTERS * abi.RESERVED_FAULTS + abi.SPARE_FAULTS) * abi.FAULT.itemsize, np.uint8, mem_flags=flags
+        )
         memory[:] = 0
         self.faults, self.faults_address = memory.view(abi.FAULT), int(memory.base.get_device_pointer())
         self.table, self.shadow = Growing(), Growing()

@@ -51,7 +51,7 @@ class Hooks:
         hook(native.Module, "get_function", self._get_function)
         hook(native.Function, "__call__", self._called)
         hook(native.Function, "_launch_kernel", self._launch)
-        for name in ("_launch", "_launch_grid", "_launch_grid_async", "launch", "launch_grid", "launch_grid_async"):
+        for name in ("_launch", "_launch_grid", "_launch_grid_async"):
             hook(native.Function, name, self._old_launch)
         hook(native.Context, "detach", self._detach)
         sys.addaudithook(self._audit)
@@ -64,19 +64,32 @@ class Hooks:
     def _source(self, text: str) -> Source:
         modules = (getattr(module, "__dict__", {}).get("__file__") or "" for module in list(sys.modules.values()))
         own = [file for file in modules if file.startswith(self._folder) and "-packages" not in file]
-        return Source(text, python_stack(), [*(str(Path(file).absolute()) for file in self._opened[::-1][:50]), *own[:200]])
+        return Source(
+            text, python_stack(), [*(str(Path(file).absolute()) for file in self._opened[::-1][:50]), *own[:200]]
+        )
 
     def _compile(
-        self, compile_plain: Callable[..., bytes], source: Any, options: list[str], keep: bool, nvcc: str, cache_dir: Any, target: str = "cubin"
+        self,
+        compile_plain: Callable[..., bytes],
+        source: Any,
+        options: list[str],
+        keep: bool,
+        nvcc: str,
+        cache_dir: Any,
+        target: str = "cubin",
     ) -> bytes:
         as_ever = partial(compile_plain, source, options, keep, nvcc, cache_dir, target)
         if target == "ptx" and "-rdc=true" in options:
             return as_ever()
         origin = self._source(str(source))
         try:
-            plain = [word for before, word in zip(["", *options], options, strict=False) if "-code" not in (before, word)]
+            plain = [
+                word for before, word in zip(["", *options], options, strict=False) if "-code" not in (before, word)
+            ]
             ptx = _builder(nvcc).ptx(str(source), plain)
-            build = _builder(nvcc).build(ptx, self._launcher.device().arch, self._launcher.options.tracking, assembler_options(options))
+            build = _builder(nvcc).build(
+                ptx, self._launcher.gpu().arch, self._launcher.options.tracking, assembler_options(options)
+            )
         except (BuildError, PtxError, AttributeError) as error:  # the last, if there is no context yet
             binary = as_ever()  # which raises PyCUDA's own error, if the fault is the source's
             self._builds[_hash(binary)] = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
@@ -91,7 +104,10 @@ class Hooks:
         if known == _NO_PTX and b".target" in data and b"\0" not in data.rstrip(b"\0"):
             try:
                 launcher = self._launcher
-                known = _builder().build(data.decode(errors="replace"), launcher.device().arch, launcher.options.tracking), Source()
+                known = (
+                    _builder().build(data.decode(errors="replace"), launcher.gpu().arch, launcher.options.tracking),
+                    Source(),
+                )
             except (BuildError, PtxError) as error:
                 known = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
         if isinstance(known, str):
@@ -105,7 +121,11 @@ class Hooks:
     def _get_function(self, get_function: Callable[..., Any], module: Any, name: str) -> Any:
         function, loaded = get_function(module, name), vars(module).get(_MARK, _NO_PTX)
         is_checked = not isinstance(loaded, str)
-        vars(function)[_MARK] = Checked(loaded, loaded.facts.kernels[name], function) if is_checked else f"{short_name(name)} was not checked: {loaded}."
+        vars(function)[_MARK] = (
+            Checked(loaded, loaded.facts.kernels[name], function)
+            if is_checked
+            else f"{short_name(name)} was not checked: {loaded}."
+        )
         return function
 
     def _called(self, call: Callable[..., Any], function: Any, *arguments: Any, **named: Any) -> Any:
@@ -113,12 +133,23 @@ class Hooks:
         try:
             if isinstance(checked := vars(function).get(_MARK), Checked) and named.get("block"):
                 # PyCUDA sets the block's shape before it launches, and would fail there with no word of why.
-                self._launcher.refuse_if_wrong(checked, _shape(checked, named.get("grid", ()), named["block"]), None, named.get("shared", 0))
+                self._launcher.refuse_if_wrong(
+                    checked, _shape(checked, named.get("grid", ()), named["block"]), None, named.get("shared", 0)
+                )
             return call(function, *arguments, **named)
         finally:
             self._call.passed = None
 
-    def _launch(self, launch: Callable[..., None], function: Any, grid: Any, block: Any, arguments: Any, shared: int, stream: Any) -> None:
+    def _launch(
+        self,
+        launch: Callable[..., None],
+        function: Any,
+        grid: Any,
+        block: Any,
+        arguments: Any,
+        shared: int,
+        stream: Any,
+    ) -> None:
         checked, data = vars(function).get(_MARK, f"A kernel was not checked: {_NO_PTX}."), bytes(arguments)
         if isinstance(checked, Checked):
             passed = getattr(self._call, "passed", None)
@@ -134,7 +165,7 @@ class Hooks:
         launch(function, grid, block, arguments, shared, stream)
 
     def _old_launch(self, *_: Any) -> None:
-        raise NotImplementedError("the harness cannot check launch() and launch_grid(); call the function itself")
+        raise NotImplementedError("the harness cannot check the launch calls from before CUDA 4")
 
     def _detach(self, detach: Callable[[Any], None], context: Any) -> None:
         self._launcher.memory.release_all()

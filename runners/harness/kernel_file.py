@@ -30,9 +30,9 @@ class DoesNotFit(InputError):
 class KernelFile:
     def __init__(self, request: CheckRequest, launcher: Launcher) -> None:
         self._request, self._launcher = request, launcher
-        builder, arch = Builder(), launcher.device().arch
+        builder, arch = Builder(), launcher.gpu().arch
         ptx, name = kernel_ptx(request, builder, arch)
-        build = builder.build(ptx, arch, launcher.options.tracking, assembler_options(request.flags))
+        build = builder.build(ptx, arch, launcher.options.tracking, assembler_options(request.flags), name)
         loaded = launcher.load(build, Source())
         self.checked = Checked(loaded, build.facts.kernels[name], loaded.module.get_function(name))
         self._arguments = [read_argument(text) for text in request.arguments]
@@ -47,7 +47,7 @@ class KernelFile:
         request, kernel, launcher = self._request, self.checked.kernel, self._launcher
         grid, block = (dimensions([whole(size, n) for size in split(shape)]) for shape in (request.grid, request.block))
         shared, buffers = whole(request.shared or "0", n), list[Any]()
-        if 0 < shared <= launcher.device().most_shared - self.checked.attribute("SHARED_SIZE_BYTES"):
+        if 0 < shared <= launcher.gpu().most_shared - self.checked.attribute("SHARED_SIZE_BYTES"):
             self.checked.function.set_attribute(cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared)
         try:
             parts = [
@@ -58,10 +58,19 @@ class KernelFile:
                 launcher.workspace = self._filled(Buffer(np.dtype("u4"), 1, "16", "zeros"), n, buffers)
         except cuda.MemoryError:
             raise DoesNotFit("the buffers do not fit in the GPU's memory") from None
-        launcher.launch(self.checked, Launch(short_name(kernel.name), grid, block), _joined(parts), [p for _, p in parts], shared, None)
+        launcher.launch(
+            self.checked,
+            Launch(short_name(kernel.name), grid, block),
+            _joined(parts),
+            [p for _, p in parts],
+            shared,
+            None,
+        )
         cuda.Context.synchronize()  # which prints what the kernel did
 
-    def _packed(self, argument: Argument, declared: Variable | None, n: int | None, buffers: list[Any]) -> tuple[bytes, Passed]:
+    def _packed(
+        self, argument: Argument, declared: Variable | None, n: int | None, buffers: list[Any]
+    ) -> tuple[bytes, Passed]:
         if isinstance(argument, tuple):
             fields = [self._packed(field, None, n, buffers) for field in argument]
             align = declared.align if declared else max((passed.align for _, passed in fields), default=1)
@@ -73,11 +82,15 @@ class KernelFile:
         value, kind = evaluate(argument.value, n), argument.type
         if kind is None and declared and not declared.is_array:
             is_float = declared.type[0] == "f" or (declared.type[0] == "b" and isinstance(value, float))
-            kind = np.dtype(f"{'f' if is_float else 'u' if value >= 0 and not self._is_signed(declared) else 'i'}{declared.size}")
+            kind = np.dtype(
+                f"{'f' if is_float else 'u' if value >= 0 and not self._is_signed(declared) else 'i'}{declared.size}"
+            )
         kind = kind or np.dtype("f4" if isinstance(value, float) else "i4")
         if kind.kind != "f" and (value != int(value) or not np.iinfo(kind).min <= value <= np.iinfo(kind).max):
             raise DoesNotFit(f"{argument.value} is {value:,}, which does not fit the argument's type, {kind}")
-        return np.array(value, kind).tobytes(), Passed(kind.itemsize, kind.itemsize, "float" if kind.kind == "f" else "integer")
+        return np.array(value, kind).tobytes(), Passed(
+            kind.itemsize, kind.itemsize, "float" if kind.kind == "f" else "integer"
+        )
 
     def _is_signed(self, declared: Variable) -> bool:
         """PTX calls every integer unsigned; a C++ name knows better, and a C one is taken to have ints."""
@@ -90,7 +103,9 @@ class KernelFile:
             try:
                 data = np.load(argument.path)
             except (OSError, ValueError, EOFError) as error:
-                raise InputError(f"{argument.path}: {getattr(error, 'strerror', None) or 'it is no .npy file of numbers'}") from error
+                raise InputError(
+                    f"{argument.path}: {getattr(error, 'strerror', None) or 'it is no .npy file of numbers'}"
+                ) from error
             data = np.ravel(data.astype(data.dtype.newbyteorder("="), copy=False), "K")
             size = data.nbytes
         else:

@@ -74,7 +74,9 @@ def error_record(error: Exception, stack: Stack) -> Record:
     """PyCUDA words them `cuMemcpyDtoH failed: invalid argument`."""
     call, _, text = str(error).partition(" failed: ")
     known = cuda_errors.BY_TEXT.get(text.partition(" - ")[0].strip())
-    return Record(Kind.API_ERROR, str(error), call=call if text else None, cuda_error=known and known.name, host=stack)
+    return Record(
+        Kind.API_ERROR, str(error), call=call if text else None, cuda_error=known.name if known else None, host=stack
+    )
 
 
 class Launcher:
@@ -82,27 +84,32 @@ class Launcher:
         self.log, self.options, self.memory = log, options, Memory()
         self.devices: dict[int, device.Device] = {}  # by context
         self.lock = threading.RLock()
-        self.is_dead = self.has_finished = False
-        self.milliseconds = 0.0  # of the latest launch, with the clearing of its shadows
+        self.is_dead = False
         self.workspace = 0  # for a grid-wide sync
         self._seen: dict[object, tuple[Kernel, Facts, Source]] = {}
         self._chosen: set[str] = set()
 
-    def device(self) -> device.Device:
+    def gpu(self) -> device.Device:
         handle = cuda.Context.get_current().handle
         if handle not in self.devices:
             gpu = self.devices[handle] = device.Device()
             driver = cuda.get_driver_version()
-            facts = {"gpu": gpu.name, "gpu_architecture": gpu.arch[3:], "driver_cuda_version": f"{driver // 1000}.{driver % 1000 // 10}"}
+            facts = {
+                "gpu": gpu.name,
+                "gpu_architecture": gpu.arch[3:],
+                "driver_cuda_version": f"{driver // 1000}.{driver % 1000 // 10}",
+            }
             self.log.write({"facts": facts})
         return self.devices[handle]
 
     def load(self, build: Build, source: Source) -> Loaded:
-        gpu, module, facts = self.device(), device.load_module(build.checked), build.facts
+        gpu, module, facts = self.gpu(), device.load_module(build.checked), build.facts
         addresses = np.zeros(len(facts.variables), np.uint64)
         if facts.variables:
             table = device.allocate(addresses.nbytes)
-            device.launch_kernel(device.get_function(module, ADDRESSES), (1, 1, 1), (1, 1, 1), struct.pack("Q", int(table)), 0, None)
+            device.launch_kernel(
+                device.get_function(module, ADDRESSES), (1, 1, 1), (1, 1, 1), struct.pack("Q", int(table)), 0, None
+            )
             device.download(addresses, table)
         found = zip(facts.variables, addresses.tolist(), strict=True)
         variables = {name: Allocation(address, size, name) for (name, size), address in found}
@@ -128,7 +135,9 @@ class Launcher:
             if problem.stops:
                 raise Reported(f"cuLaunchKernel failed: {problem.detail}")
 
-    def launch(self, checked: Checked, launch: Launch, arguments: bytes, passed: Sequence[Passed], shared: int, stream: Any) -> None:
+    def launch(
+        self, checked: Checked, launch: Launch, arguments: bytes, passed: Sequence[Passed], shared: int, stream: Any
+    ) -> None:
         """Waits for the kernel. Raises Reported if it cannot start, or kills the context."""
         self.refuse_if_wrong(checked, launch, passed, shared)
         loaded, kernel = checked.loaded, checked.kernel
@@ -143,12 +152,16 @@ class Launcher:
         words = np.frombuffer(arguments, np.uint64).tolist() if kernel.untraced else []
         borrowed = [allocation for word in [*pointers.values(), *words] if (allocation := self._borrow(word))]
         try:
-            ready = Preparation(scene, gpu, self.options, self.log, loaded.variables, views, (static, shared), self._chosen)
+            ready = Preparation(
+                scene, gpu, self.options, self.log, loaded.variables, views, (static, shared), self._chosen
+            )
             bounds = ready.bounds()
             ready.state["workspace"] = self.workspace
             shared += int(ready.state["reserved"][0])
             if static + shared > gpu.most_shared:
-                self.log.doubt(f"{launch.kernel} leaves no shared memory for the checks, which need a few hundred bytes.")
+                self.log.doubt(
+                    f"{launch.kernel} leaves no shared memory for the checks, which need a few hundred bytes."
+                )
                 raise Reported(f"cuLaunchKernel failed: {launch.kernel} leaves no shared memory for the checks")
             self._run(checked, ready, arguments, bounds, shared, allowed, stream)
         finally:
@@ -166,7 +179,16 @@ class Launcher:
         self.memory.add(allocation := Allocation(*found))
         return allocation
 
-    def _run(self, checked: Checked, ready: Preparation, arguments: bytes, bounds: bytes, shared: int, allowed: int, stream: Any) -> None:
+    def _run(
+        self,
+        checked: Checked,
+        ready: Preparation,
+        arguments: bytes,
+        bounds: bytes,
+        shared: int,
+        allowed: int,
+        stream: Any,
+    ) -> None:
         loaded, gpu, scene = checked.loaded, checked.loaded.gpu, ready.scene
         launch, limit = scene.launch, cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
         if (state := ready.state.tobytes()) != loaded.state:
@@ -191,7 +213,9 @@ class Launcher:
         except cuda.Error as error:
             self._salvage(scene, gpu)
             about = self._about(checked, launch, "", None)
-            record = replace(error_record(error, about.host), kind=Kind.LAUNCH_FAILURE, device=about.device, launch=launch)
+            record = replace(
+                error_record(error, about.host), kind=Kind.LAUNCH_FAILURE, device=about.device, launch=launch
+            )
             self.log.report(Reports(replace(record, call=None)))
             if record.cuda_error in cuda_errors.STICKY:
                 self.is_dead = True
@@ -199,11 +223,18 @@ class Launcher:
             raise Reported(str(error)) from None
         if not has_ended:
             self._hung(checked, scene)
-        self.milliseconds = gpu.end.time_since(gpu.start)
+        milliseconds = gpu.end.time_since(gpu.start)  # with the clearing of the shadows
+        self.log.timed(launch, milliseconds)
         if gpu.faults["key"][0]:
             self._log_faults(scene, *gpu.take_faults())
-        elif self.milliseconds > 1000 * WATCHDOG_SECONDS and not self.options.tracking:
-            record = self._about(checked, launch, "The kernel runs long enough to trip a display watchdog", Reason.WATCHDOG, f"It ran for {self.milliseconds / 1000:.1f} s with the checks.")
+        elif milliseconds > 1000 * WATCHDOG_SECONDS and not self.options.tracking:
+            record = self._about(
+                checked,
+                launch,
+                "The kernel runs long enough to trip a display watchdog",
+                Reason.WATCHDOG,
+                f"It ran for {milliseconds / 1000:.1f} s with the checks.",
+            )
             self.log.report(Reports(replace(record, severity="warning")))
 
     def _wait(self, end: Any) -> bool:
@@ -219,8 +250,12 @@ class Launcher:
     def _about(self, checked: Checked, launch: Launch, message: str, reason: Reason | None, *details: str) -> Record:
         """A record about a launch as a whole: it is at the script's line, or else at the kernel's first."""
         host = python_stack()
-        where = (Frame(checked.kernel.name),) if own_line(host) else checked.loaded.source.placed((checked.kernel.start,))
-        return Record(Kind.LAUNCH_FAILURE, message, device=where, host=host, launch=launch, reason=reason, details=details)
+        where = (
+            (Frame(checked.kernel.name),) if own_line(host) else checked.loaded.source.placed((checked.kernel.start,))
+        )
+        return Record(
+            Kind.LAUNCH_FAILURE, message, device=where, host=host, launch=launch, reason=reason, details=details
+        )
 
     def _hung(self, checked: Checked, scene: Scene) -> None:
         """Only the end of the process stops a kernel."""
@@ -242,13 +277,17 @@ class Launcher:
         name = scene.launch.kernel
         outcomes = {abi.unpack(key)["outcome"] for key in counts}
         if Outcome.OUT_OF_TIME in outcomes:
-            self.log.doubt(f"{name} passes more barriers than the race detector can count; try a smaller grid or input.")
+            self.log.doubt(
+                f"{name} passes more barriers than the race detector can count; try a smaller grid or input."
+            )
         if Outcome.UNJUDGED in outcomes:
             self.log.note(f"{name} uses memory from malloc on the device, whose bounds were not checked.")
         if is_lossy:
             self.log.doubt(f"Not all of the faults in {name} could be counted.")
         # A pointer in memory may lead to another library's allocation, which only the driver knows.
-        lost = np.flatnonzero((faults["low"] == 0) & np.array([_is_unplaced(key) for key in faults["key"].tolist()], bool))
+        lost = np.flatnonzero(
+            (faults["low"] == 0) & np.array([_is_unplaced(key) for key in faults["key"].tolist()], bool)
+        )
         foreign = [at for at in lost.tolist() if self._is_foreign(int(faults["address"][at]))]
         if foreign:
             self.log.doubt(
@@ -268,8 +307,11 @@ class Launcher:
         kernels = [kernel for kernel, _, _ in self._seen.values()]
         if kernels:
             traced, untraced = sum(k.traced for k in kernels), sum(k.untraced for k in kernels)
-            rest = f", and {untraced:,} against all live allocations" if untraced else ""
-            self.log.note(f"In {counted(len(kernels), 'kernel')}, {counted(traced, 'access')} in the code were checked against their own buffer{rest}.")
+            self.log.note(
+                f"Of the {counted(traced + untraced, 'memory access')} in the code of {counted(len(kernels), 'kernel')},"
+                f" the harness traced {traced:,} to a buffer"
+                + ("; it checked the rest against all live allocations." if untraced else ".")
+            )
         for kernel, facts, source in self._seen.values():
             for name, count in Counter(name for name, _ in kernel.unchecked).items():
                 stacks = (source.placed(facts.sites[site].stack) for other, site in kernel.unchecked if other == name)
@@ -281,7 +323,6 @@ class Launcher:
             for name in set(self.options.only) - self._chosen:
                 self.log.doubt(f"No kernel that ran has an argument or variable named {name}.")
         self.log.end()
-        self.has_finished = True
 
 
 def _is_unplaced(key: int) -> bool:

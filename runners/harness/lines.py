@@ -28,7 +28,9 @@ class Source:
     def __init__(self, text: str = "", stack: Stack = (), files: Sequence[str] = ()) -> None:
         """`stack` is where it was compiled, and `files` are others that it may have come from."""
         self.text, self._stack = text, stack
-        self._files = list(dict.fromkeys([*(frame.file for frame in stack if frame.file and not frame.library), *files]))
+        self._files = list(
+            dict.fromkeys([*(frame.file for frame in stack if frame.file and not frame.library), *files])
+        )
 
     def placed(self, stack: Stack) -> Stack:
         return tuple(map(self._place, stack))

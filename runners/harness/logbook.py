@@ -30,9 +30,10 @@ class Logbook:
         self._listed: Counter[Record] = Counter()
         self._said: set[str] = set()
         self._launches: Counter[Launch] = Counter()
+        self._fastest: dict[Launch, float] = {}
         self._next_flush = 0.0
         self._held: list[Reports] | None = None
-        self._size = 0
+        self._size, self.has_doubts = 0, False
         self.shapes: set[Launch] = set()
         self.launch_count = self.report_count = 0
         self.write({journal.MARK: journal.FORMAT, "tool": tool})
@@ -47,7 +48,12 @@ class Logbook:
         """A reason why the run cannot be called clean."""
         self._once("doubt", text)
 
+    def refusal(self, text: str) -> None:
+        """The request is wrong."""
+        self._once("refusal", text)
+
     def _once(self, kind: str, text: str) -> None:
+        self.has_doubts |= kind != "note"
         if text not in self._said:
             self._said.add(text)
             self.write({kind: text})
@@ -59,8 +65,13 @@ class Logbook:
         if time.monotonic() > self._next_flush:
             self._flush()
 
+    def timed(self, launch: Launch, milliseconds: float) -> None:
+        self._fastest[launch] = min(self._fastest.get(launch, milliseconds), milliseconds)
+
     def _flush(self) -> None:
-        self.write(*({"launch": journal.launch_line(launch), "count": n} for launch, n in self._launches.items()))
+        for launch in dict.fromkeys([*self._launches, *self._fastest]):
+            timing = {"fastest_ms": self._fastest.pop(launch)} if launch in self._fastest else {}
+            self.write({"launch": journal.launch_line(launch), "count": self._launches[launch], **timing})
         self._launches.clear()
         self._next_flush = time.monotonic() + 1
 

@@ -87,10 +87,12 @@ class Preparation:
         for origin, space, mode, size in scene.kernel.uses:
             if space in (Space.GLOBAL, Space.GENERIC):
                 pointer = scene.pointers.get(origin)
-                known = self.variables.get(scene.facts.origins[origin]) if pointer is None else scene.memory.find(pointer)
+                known = (
+                    self.variables.get(scene.facts.origins[origin]) if pointer is None else scene.memory.find(pointer)
+                )
                 for allocation in [known] if known else live if pointer != 0 else []:
                     uses.setdefault(allocation, []).append((mode, size))
-        return {allocation: own for allocation, own in uses.items() if allocation.freed is None}
+        return {allocation: uses[allocation] for allocation in live if allocation in uses}
 
     def _track(self, live: list[Allocation], table: Array) -> None:
         scene, options, state = self.scene, self.options, self.state[0]
@@ -126,7 +128,9 @@ class Preparation:
             state["busy"] = start + needed
             state["slots"] = start + needed + slots - int(state["slot_count"]) * int(state["slot_bytes"])
         self.to_zero = start, needed + 4 * int(state["slot_count"])
-        for name, bit in zip(_LAYOUT, shadows.word_layout(scene.kernel, prod(scene.launch.grid), site_bits), strict=True):
+        for name, bit in zip(
+            _LAYOUT, shadows.word_layout(scene.kernel, prod(scene.launch.grid), site_bits), strict=True
+        ):
             table[name] = bit
         for allocation, each in cells.items():
             table[["planes", "cells", "shift", "modes"]][rows[allocation]] = start, each.count, each.shift, each.modes
@@ -135,10 +139,16 @@ class Preparation:
     def _slots(self, launch: Launch) -> int:
         """Places the blocks' shadows, and gives the bytes of global memory that they need."""
         state, kernel, (static, dynamic) = self.state[0], self.scene.kernel, self.shared
-        options, shared = self.options, state["shared"]
+        options, shared = self.options, self.state["shared"]
         span = static + (dynamic and dynamic + 1024) if not options.only or "shared" in options.only else 0
         slot = shadows.slot(kernel, launch, span, options.races, options.unwritten)
-        shared[["size", "cells", "shift", "modes", "shared"]] = slot.span, slot.cells.count, slot.cells.shift, slot.cells.modes, 1
+        shared[["size", "cells", "shift", "modes", "shared"]] = (
+            slot.span,
+            slot.cells.count,
+            slot.cells.shift,
+            slot.cells.modes,
+            1,
+        )
         shared[_LAYOUT] = shadows.word_layout(kernel, 1, int(state["site_bits"]))
         shared["written"] = 0 if slot.written_at is None else slot.written_at + 1
         state["lanes_at"], state["slot_bytes"] = 0 if slot.lanes_at is None else slot.lanes_at + 1, slot.bytes

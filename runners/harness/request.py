@@ -16,7 +16,9 @@ from warplens.runners.request import split_words, validate_place
 
 KERNEL_FILES = (".cu", ".cuh", ".ptx")
 PLACEHOLDER = "{n}"  # in a script's arguments
-_FROM_FILE = {"file": "target", "args": "arguments"} | {name: name for name in ("kernel", "grid", "block", "shared", "n", "sweep", "flags")}
+_FROM_FILE = {"file": "target", "args": "arguments"} | {
+    name: name for name in ("kernel", "grid", "block", "shared", "n", "sweep", "flags")
+}
 
 
 @dataclass
@@ -47,6 +49,10 @@ class CheckRequest:
     @property
     def is_script(self) -> bool:
         return self.target.endswith(".py")
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return dict(item.split("=", 1) for item in self.environment)
 
     @property
     def size(self) -> int | None:
@@ -113,7 +119,10 @@ class CheckRequest:
 
 
 def _setting(key: str, value: Any, folder: Path) -> str | list[str]:
-    items = [str(item).lower() if isinstance(item, bool) else str(item) for item in (value if isinstance(value, list) else [value])]
+    items = [
+        str(item).lower() if isinstance(item, bool) else str(item)
+        for item in (value if isinstance(value, list) else [value])
+    ]
     if key == "args":
         return [re.sub(r"[^\s{,=][^{,=]*\.npy", lambda match: str(folder / match[0]), item) for item in items]
     if key == "flags":

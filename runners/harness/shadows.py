@@ -65,4 +65,6 @@ def slot(kernel: Kernel, launch: Launch, shared: int, races: bool, unwritten: bo
     planes = cells(uses, span) if races and span else Cells()
     lanes_at = planes.bytes + span * unwritten
     lanes = abi.LANE_BYTES * -(-prod(launch.block) // 32) * 32 * kernel.has_syncwarp
-    return Slot(planes, span, planes.bytes if unwritten and span else None, lanes_at if lanes else None, lanes_at + lanes)
+    return Slot(
+        planes, span, planes.bytes if unwritten and span else None, lanes_at if lanes else None, lanes_at + lanes
+    )

@@ -6,9 +6,20 @@ if it has nothing to say. Names of files, kernels and variables are never eviden
 
 from collections.abc import Callable
 
-from warplens.analysis.causes import calls, overruns, pointers, scatter, shared, single, synchronization, unwritten
+from warplens.analysis.causes import (
+    calls,
+    observed,
+    overruns,
+    pointers,
+    scatter,
+    shared,
+    single,
+    synchronization,
+    unwritten,
+)
 from warplens.analysis.causes.patterns import find_patterns
 from warplens.analysis.causes.wording import Reading
+from warplens.model import journal
 from warplens.model.findings import Cause, Confidence, Finding
 from warplens.model.kinds import CALL_ERRORS, Kind
 from warplens.model.patterns import Pattern
@@ -17,6 +28,13 @@ from warplens.model.rows import Rows
 from warplens.model.study import Study
 
 Rule = Callable[[Pattern], Reading]
+
+
+def _unwritten(pattern: Pattern) -> Reading:
+    readings = [observed.unwritten(pattern), unwritten.in_kernel(pattern)]
+    causes = [reading for reading in readings if isinstance(reading, Cause)]
+    return min(causes, key=lambda cause: list(Confidence).index(cause.confidence), default=None) or readings[1]
+
 
 # The first rule that has something to say decides.
 _GLOBAL: list[Rule] = [
@@ -39,17 +57,41 @@ _RULES: dict[tuple[Kind, str | None], list[Rule]] = {
     **{(Kind.MISALIGNED, space): [pointers.misaligned_cast] for space in ("global", "shared", "local")},
     **{(Kind.UNINITIALIZED, space): [unwritten.in_kernel, scatter.describe] for space in ("global", "shared")},
 }
+# The harness knows the buffer, so it needs no rule that guesses where a pointer came from.
+_IN_KNOWN_BUFFER = [
+    rule for rule in _GLOBAL if rule not in (pointers.null_pointer, pointers.host_pointer, pointers.stale_pointer)
+]
+_IN_SMALL_ARRAY: list[Rule] = [
+    pointers.wrapped_index,
+    pointers.negative_index,
+    single.one_past_the_end,
+    scatter.describe,
+]
+_EXACT_RULES: dict[tuple[Kind, str | None], list[Rule]] = {
+    (Kind.OUT_OF_BOUNDS, "global"): _IN_KNOWN_BUFFER,
+    (Kind.OUT_OF_BOUNDS, "shared"): [observed.shared_overrun, *_IN_SMALL_ARRAY],
+    **{(Kind.OUT_OF_BOUNDS, space): _IN_SMALL_ARRAY for space in ("local", "constant")},
+    (Kind.MISALIGNED, "constant"): [pointers.misaligned_cast],
+    (Kind.USE_AFTER_FREE, "global"): [scatter.describe],
+    **{(Kind.UNINITIALIZED, space): [_unwritten, scatter.describe] for space in ("global", "shared")},
+}
 
 
 def diagnose(study: Study, finding: Finding, rows: Rows) -> None:
     """Sets the finding's cause, remarks and pattern. `rows` are its own."""
-    if rules := _RULES.get((finding.kind, finding.record.space)):
+    record, sort = finding.record, (finding.kind, finding.record.space)
+    is_exact = study.runs[finding.runs[0]].checker == journal.CHECKER and rows.has("allocation").all()
+    if rules := (is_exact and _EXACT_RULES.get(sort)) or _RULES.get(sort):
         patterns = find_patterns(study, finding, rows)
         readings = [next(filter(None, (rule(pattern) for rule in rules)), None) for pattern in patterns]
         named = [index for index, reading in enumerate(readings) if isinstance(reading, Cause)]
         finding.pattern = patterns[named[0] if named else 0] if patterns else None
     else:
-        readings = [_from_records(study, finding, rows)]
+        readings = [None if record.reason else _from_records(study, finding, rows)]
+    if record.reason and finding.kind is Kind.RACE:
+        readings = [observed.races([r for entry in rows.entries() if (r := study.records[entry]).reason])]
+    elif stated := observed.stated(record):
+        readings = [stated]
     causes = {reading.name: reading for reading in reversed(readings) if isinstance(reading, Cause)}
     if len(causes) == 1:
         (finding.cause,) = causes.values()

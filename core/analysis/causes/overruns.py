@@ -49,7 +49,9 @@ def overrun(pattern: Pattern) -> Reading:
     ]
     if agreeing:
         agreeing += [guess for guess in fitting if launches[guess]]
-    if not agreeing and pattern.complete:  # some of the overrun may land in other buffers, unreported
+    if (
+        not agreeing and pattern.complete and not pattern.is_exact
+    ):  # some of the overrun may land in other buffers, unreported
         agreeing = [guess for guess in fitting if _last_offset(guess) == pattern.last]
     if not shapes:
         return None
@@ -88,6 +90,8 @@ def overrun(pattern: Pattern) -> Reading:
 
 def _may_go_on(pattern: Pattern) -> bool:
     """Whether the reports end just where another allocation could start."""
+    if pattern.is_exact:
+        return False
     element = min(abs(slope) for slope in (pattern.fit.slopes if pattern.fit else ()) if slope)
     return -(pattern.origin + pattern.last + 1) % _SPACING < element
 
@@ -231,7 +235,7 @@ def _cause(guess: _Guess, pattern: Pattern) -> Cause:
         evidence = f"The threads cover {' × '.join(f'{n:,}' for n in limits)} elements, exactly the buffer's size."
         fix = f"Multiply the row by the width ({limits[0]:,}), not by {layout.strides[axes[1]] // element:,}."
     if not pattern.complete:
-        evidence += f" The summary's count ({pattern.total:,}) agrees."
+        evidence += f" The checker's count ({pattern.total:,}) agrees."
     times, rest = divmod(limits[0] * element, pattern.buffer.size)
     if guess.name == "missing-guard" and len(axes) == 1 and times > 1 and not rest:
         evidence += f" There are exactly {times} times as many threads as elements, so check the allocation's size too."

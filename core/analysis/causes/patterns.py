@@ -7,6 +7,7 @@ import numpy as np
 from warplens.analysis.causes.fit import exact_fit
 from warplens.analysis.causes.layouts import layouts
 from warplens.analysis.offsets import offsets
+from warplens.model import journal
 from warplens.model.findings import Finding
 from warplens.model.patterns import Buffer, Pattern
 from warplens.model.rows import BLOCK, THREAD, Array, Rows
@@ -29,7 +30,10 @@ def find_patterns(study: Study, finding: Finding, rows: Rows) -> list[Pattern]:
         # XML has no count, and stops at the print limit, which is 100 unless it was changed.
         ended = run.errors_stated is not None or (run.saved and run.reports < 100)
         total = in_run + run.not_printed + run.missing if ended and not run.lossy else None
-        for which, buffer in _by_buffer(part):
+        record, is_exact = study.records[int(part["entry"][0])], run.checker == journal.CHECKER
+        if is_exact:  # it counts each site by itself
+            in_run, total = len(part), None if run.lossy else len(part) + run.unlisted[record]
+        for which, buffer in _by_buffer(part, is_exact):
             own = part if which is None else part.take(which)
             indices = zero_based(own)
             offset, size = offsets(own, buffer.address if buffer else 0), int(own["size"].max()) or 1
@@ -42,7 +46,8 @@ def find_patterns(study: Study, finding: Finding, rows: Rows) -> list[Pattern]:
                 exact_fit(indices, offset, size),
                 complete=total == in_run,
                 total=total,
-                launch=finding.launch,
+                launch=record.launch or finding.launch,
+                is_exact=is_exact,
             )
             if not pattern.complete and not run.lossy and _repeats(pattern):
                 pattern.complete = True  # a second launch has begun, so the first is all here
@@ -80,21 +85,21 @@ def _names_several(rows: Rows) -> bool:
     return bool((rows["allocation"] != rows["allocation"][0]).any())
 
 
-def _by_buffer(rows: Rows) -> Iterator[tuple[Array | None, Buffer | None]]:
+def _by_buffer(rows: Rows, is_exact: bool) -> Iterator[tuple[Array | None, Buffer | None]]:
     """All rows (None) against the lowest buffer, since an overrun may pass through others; then each buffer's."""
     if not rows.has("allocation", "allocation_size").all():
         yield None, None
         return
     base, size, address = rows["allocation"], rows["allocation_size"], rows["address"]
     past = address >= base
-    if past.any() and not past.all():
+    if past.any() and not past.all() and not is_exact:
         # The checker names the nearest allocation, which for the tail of an overrun is the next one.
         bases, firsts = np.unique(base[past], return_index=True)
         below = np.searchsorted(bases, address, side="right") - 1
         moved = ~past & (below >= 0)
         base, size = np.where(moved, bases[below], base), np.where(moved, size[past][firsts][below], size)
     lowest = int(base.argmin())
-    if (size[base == base[lowest]] == size[lowest]).all():
+    if (size[base == base[lowest]] == size[lowest]).all() and not (is_exact and _names_several(rows)):
         yield None, Buffer(int(base[lowest]), int(size[lowest]))
     for members in _largest(base * np.uint64(1_000_003) + size.astype(np.uint64)):
         yield members, Buffer(int(base[members[0]]), int(size[members[0]]))

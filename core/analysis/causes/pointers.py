@@ -100,7 +100,7 @@ def negative_index(pattern: Pattern) -> Reading:
     first_thread = not pattern.indices[:, pattern.offsets.argmin()].any()
     if not first_thread or (pattern.complete and -pattern.last > element):
         return None
-    if pattern.first % _ALIGNMENT == 0:
+    if pattern.first % _ALIGNMENT == 0 and not pattern.is_exact:
         return (
             f"{seen} That is also where an allocation could have started: a negative index"
             f" (`i - {-pattern.first // element}`), or a pointer to a neighbouring buffer that was freed."

@@ -40,6 +40,8 @@ def grid_stride_loop(pattern: Pattern) -> Reading:
             f"Allocate `n * sizeof(T)` bytes, or pass the count of elements ({buffer.size // element:,}).",
             Confidence.LIKELY,
         )
+    if pattern.is_exact:
+        return f"{seen} Compare the loop's limit with the allocation's size."
     return (
         f"{seen} A thread stops at its first fault, so the loop's limit does not show. It is larger than the buffer:"
         " look for a size in bytes used as a count, or the length of another array."
@@ -77,7 +79,11 @@ def describe(pattern: Pattern) -> Reading:
     """For what no rule names."""
     if len(pattern.rows) < 2:
         return None
-    what = f"The offset into the nearest buffer ({pattern.buffer.size:,} bytes)" if pattern.buffer else "The address"
+    what = (
+        f"The offset into the{'' if pattern.is_exact else ' nearest'} buffer ({pattern.buffer.size:,} bytes)"
+        if pattern.buffer
+        else "The address"
+    )
     if pattern.fit:
         return f"{what} is exactly {formula(pattern)}."
     return f"{what} is no linear function of the thread's and the block's index."

@@ -45,7 +45,10 @@ class Barriers:
         step = flow.place[instruction][0]
         if instruction in self._barriers:
             self._step_with_work = -1
-            return [Instruction("mov.b32", [_PAST, "0"]), Instruction("mov.b32", [_UNSEEN, str(~self._barriers[instruction])])]
+            return [
+                Instruction("mov.b32", [_PAST, "0"]),
+                Instruction("mov.b32", [_UNSEEN, str(~self._barriers[instruction])]),
+            ]
         if step == self._step_with_work or not (accesses(instruction) or instruction.callee):
             return []
         self._step_with_work = step
@@ -55,7 +58,10 @@ class Barriers:
                 beyond |= bits
             elif flow.leads_to(barrier, instruction, in_order=True):
                 in_loop |= bits  # that is a skip only for a thread that did not wait there this time round
-        return [Instruction("and.b32", [_PAST, _UNSEEN, str(in_loop)]), Instruction("or.b32", [_PAST, _PAST, str(beyond)])]
+        return [
+            Instruction("and.b32", [_PAST, _UNSEEN, str(in_loop)]),
+            Instruction("or.b32", [_PAST, _PAST, str(beyond)]),
+        ]
 
     def handles(self, instruction: Instruction) -> bool:
         if is_block_barrier(instruction):

@@ -121,13 +121,16 @@ class Flow:
 
         def any_varies(names: Iterable[str]) -> bool:
             return any(
-                name in varying or (name[0] == "%" and name not in function.registers and not _SAME_IN_A_BLOCK.match(name))
+                name in varying
+                or (name[0] == "%" and name not in function.registers and not _SAME_IN_A_BLOCK.match(name))
                 for name in names
             )
 
         def is_fixed(instruction: Instruction) -> bool:
             if instruction.name == "ld":
-                return "const" in instruction.parts or (is_parameter(instruction) and bool(arguments & {*instruction.reads}))
+                return "const" in instruction.parts or (
+                    is_parameter(instruction) and bool(arguments & {*instruction.reads})
+                )
             return instruction.name in PURE
 
         size = -1

@@ -75,7 +75,9 @@ class Guards:
             self.flush()
             self._check_each(instruction)
             return
-        if len(self._stretch.instructions) > _LONGEST or any(self._stretch.values.get(a.base, 1) is None for a in found):
+        if len(self._stretch.instructions) > _LONGEST or any(
+            self._stretch.values.get(a.base, 1) is None for a in found
+        ):
             self.flush()
         stretch = self._stretch
         for access, origin in zip(found, origins, strict=True):
@@ -92,7 +94,9 @@ class Guards:
         values = self._stretch.values
         inputs = {name: values[name] for name in instruction.reads if name in values}
         known = {name: value for name, value in inputs.items() if value}
-        is_argument = is_parameter(instruction) and any(v.name in instruction.reads for v in self._out.function.arguments)
+        is_argument = is_parameter(instruction) and any(
+            v.name in instruction.reads for v in self._out.function.arguments
+        )
         can_copy = (instruction.name in PURE and "cc" not in instruction.parts) or is_argument
         can_copy &= not instruction.guard and instruction.operands[:1] == instruction.writes and known == inputs
         can_copy &= not any(name.startswith(("%clock", "%globaltimer")) for name in instruction.reads)
@@ -161,7 +165,9 @@ class Guards:
         out, width = self._out, self._width(base)
         for test, bound, offset in (("ge", low, first), ("le", high, last)):
             limit = out.make(width, f"sub.s{8 * width}", bound, offset) if offset else bound
-            passes = out.make(0, f"setp.{test}{'.and' * bool(passes)}.s{8 * width}", base, limit, *filter(None, [passes]))
+            passes = out.make(
+                0, f"setp.{test}{'.and' * bool(passes)}.s{8 * width}", base, limit, *filter(None, [passes])
+            )
         return passes
 
     def _check_each(self, instruction: Instruction) -> None:
@@ -187,7 +193,9 @@ class Guards:
         out, origin = self._out, self._origin(access)
         is_generic, space = access.space is Space.GENERIC, access.space
         base = self._in_register(access.base, is_generic, origin)
-        address = out.make(8, "add.s64", out.make(8, "cvt.s64.s32", base) if self._width(base) == 4 else base, access.offset)
+        address = out.make(
+            8, "add.s64", out.make(8, "cvt.s64.s32", base) if self._width(base) == 4 else base, access.offset
+        )
         low = high = parent = "0"
         if origin:
             low, high = self._bounds(origin, 8, False, fast=False)
@@ -210,7 +218,14 @@ class Guards:
         out.call("wl_judge", address, low, high, parent, *about, result=buffer, guard=passes and f"!{passes}")
         if out.tracking and space not in (Space.LOCAL, Space.CONST):
             value = self._value(access) if access.mode is Mode.WRITE else int(access.only_stores)
-            out.call(f"wl_track_{access.mode.name}", buffer, address, *about, value, guard=out.make(0, "setp.gt.u64", buffer, 1))
+            out.call(
+                f"wl_track_{access.mode.name}",
+                buffer,
+                address,
+                *about,
+                value,
+                guard=out.make(0, "setp.gt.u64", buffer, 1),
+            )
         return out.make(0, "setp.ne.u64", buffer, 0)
 
     def _amount(self, access: Access) -> str:

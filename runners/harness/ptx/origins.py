@@ -88,7 +88,9 @@ class Origins:
         return is_aligned and 0 <= access.offset <= (origin.size or 0) - access.size
 
     def _solve(self) -> None:
-        self._values = {variable.name: _Other.OPAQUE for variable in self._function.arguments if variable.space == "reg"}
+        self._values = {
+            variable.name: _Other.OPAQUE for variable in self._function.arguments if variable.space == "reg"
+        }
         readers: dict[str, list[Instruction]] = {}
         for instruction in self._instructions:
             for name in instruction.reads:

@@ -117,7 +117,9 @@ def _read_body(function: Function, text: str, at: int, lines: "_LineTable") -> i
         if not (match := _IN_BODY.match(text, at)):
             match = _statement(text, at)
             if parts := _INSTRUCTION.fullmatch(match[1]) if not re.match(r"[\w$%]+\s*:(?!:)", match[1]) else None:
-                statement = Instruction(parts[3], split(" ".join(parts[4].split())), (parts[1] or "") + (parts[2] or ""))
+                statement = Instruction(
+                    parts[3], split(" ".join(parts[4].split())), (parts[1] or "") + (parts[2] or "")
+                )
                 statement.stack = stack
             else:
                 statement, variables = f"{match[1]};", _variables(match[1])

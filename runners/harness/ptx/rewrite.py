@@ -28,14 +28,14 @@ _STAND_INS: dict[str, Callable[[Writer], str]] = {
 
 
 def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str, int]) -> tuple[Module, Facts]:
-    """`registers` are those that each kernel needs as it was written."""
+    """`registers` are those that each kernel needs as it was written. Kernels that it lacks are left out."""
     if STATE in module.variables:
         raise PtxError("it has been given checks already")
     variables = [v for v in module.variables.values() if v.space in ("global", "const") and v.size]
     module.variables[STATE] = runtime.variables[STATE]
     module.version = max(module.version, runtime.version)
     calls, numbering = Calls(module), Numbering()
-    used = {f.name: f for kernel in module.functions.values() if kernel.is_kernel for f in calls.reach(kernel)}
+    used = {f.name: f for kernel in module.functions.values() if kernel.name in registers for f in calls.reach(kernel)}
     used |= {f.name: f for name in sorted(calls.address_taken) for f in calls.reach(module.functions[name])}
     writers = {name: Writer(module, function, calls, numbering, tracking) for name, function in used.items()}
     barriers = [i for function in used.values() for i in function.instructions if accesses.is_block_barrier(i)]
@@ -47,15 +47,17 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
         _rewrite_body(out, Barriers(out, bits, name in inside_stateful), writers, name in stateful)
     for name, out in writers.items():
         if out.function.is_kernel:
-            numbering.facts.kernels[name] = _describe(out, writers, name in stateful, registers.get(name, 0))
+            numbering.facts.kernels[name] = _describe(out, writers, name in stateful, registers[name])
     numbering.facts.variables = [(variable.name, variable.size or 0) for variable in variables]
 
     items: list[Function | str] = [_internal(item) for item in runtime.items]
-    declared = {item.name for item in runtime.items if isinstance(item, Function)}
+    known = {*module.functions, *(item.name for item in runtime.items if isinstance(item, Function))}
     for item in module.items:
         if isinstance(item, Function) and item.name in writers:
             items.append(_finished(item, writers[item.name], registers.get(item.name, 0)))
-        elif isinstance(item, str) or item.name not in declared | set(module.functions):
+        elif isinstance(item, Function) and item.is_kernel:  # a variable may hold its address
+            items.append(replace(item, body=item.body and ["ret;"]))
+        elif isinstance(item, str) or item.name not in known:
             items.append(item)
     items.append(_addresses(variables))
     target = module.target if module.target.rstrip("af") == runtime.target else runtime.target
@@ -132,7 +134,9 @@ def _call_or_trap(out: Writer, instruction: Instruction, writers: dict[str, Writ
     callee, operands = instruction.callee, list(instruction.operands)
     if callee in (None, "__assertfail"):  # the context is about to die, so say where
         site = out.make(8, "cvt.u64.u32", out.make(4, "mov.u32", out.site(instruction)))
-        key = out.make(8, "mad.lo.u64", site, abi.pack(site=1), abi.pack(outcome=Outcome.ASSERT if callee else Outcome.TRAP))
+        key = out.make(
+            8, "mad.lo.u64", site, abi.pack(site=1), abi.pack(outcome=Outcome.ASSERT if callee else Outcome.TRAP)
+        )
         out.call("wl_report", key, 0, 0, 0, 0, 0, guard=instruction.guard)
     elif callee == "malloc":
         operands[operands.index(callee)] = "wl_malloc"

@@ -87,7 +87,11 @@ class Writer:
         return result
 
     def call(self, name: str, *arguments: object, result: str = "", guard: str = "") -> None:
-        self.emit(Instruction("call", [*([f"({result})"] if result else []), name, f"({', '.join(map(str, arguments))})"], guard))
+        self.emit(
+            Instruction(
+                "call", [*([f"({result})"] if result else []), name, f"({', '.join(map(str, arguments))})"], guard
+            )
+        )
 
     def state(self, name: str, skipped: int = 0) -> str:
         """Loads 32 bits of the launch's state."""
