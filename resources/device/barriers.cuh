@@ -24,12 +24,12 @@ INLINE u8 *take_slot(Block &b) {
     return wl_state.slots + (u64)(b.slot = at) * wl_state.slot_bytes;
 }
 
-ENTRY void wl_enter(u32 range_count, u32 stack_top) {
+ENTRY void wl_enter(u32 range_count, u32 stack_pointer) {
     Block &b = block_state();
     u32 me = thread_number(), threads = thread_count();
     if (me == 0) {
         b.gone = b.gone_before = b.went_past = b.culprit = b.is_astray = b.epoch = 0;
-        b.range_count = range_count, b.stack_top = stack_top;
+        b.range_count = range_count, b.stack_top = stack_pointer + wl_state.frame_bytes;
         if (TRACKING) {
             u32 low = ~0u, high = 0;
             for (u32 k = 0; k < range_count; k++)

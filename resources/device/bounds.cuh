@@ -18,7 +18,7 @@ INLINE const Buffer *allocation(u64 address, u32 bytes) {
     return count && within(address, bytes, __ldg(&first->base), __ldg(&first->size)) ? first : nullptr;
 }
 
-// Gives 0 if the access must be skipped, 1 if it may go ahead, or its Buffer if it must be tracked as well.
+// Gives 0 if the access must be skipped, 1 if it may go ahead, or its Buffer or IN_SHARED if it must be tracked as well.
 // An argument that points into no allocation has a `high` of 0. `parent` is the allocation around a view.
 ENTRY u64 wl_judge(u64 address, u64 low, u64 high, const Buffer *parent, u32 what, u32 bytes, u32 site) {
     if (!bytes) return 1;
@@ -39,10 +39,12 @@ ENTRY u64 wl_judge(u64 address, u64 low, u64 high, const Buffer *parent, u32 wha
         outcome = in_parent ? OUTCOME_LEFT_VIEW : OUTCOME_OUTSIDE, buffer = parent;
     } else if (space == SPACE_SHARED) {
         if (!is_traced && !shared_array(address, bytes)) outcome = OUTCOME_OUTSIDE;
-        if (TRACKING) buffer = &block_state().shared;
     } else if (space == SPACE_LOCAL) {
-        // The stack grows down from the kernel's frame.
-        if (!is_traced && !within(address, bytes, block_state().stack_top - (1 << 19), 1 << 19)) outcome = OUTCOME_OUTSIDE;
+        if (!is_traced) {  // all the live frames lie between this function's and the top of the kernel's
+            u32 bottom;
+            asm volatile("stacksave.u32 %0;" : "=r"(bottom));
+            if (!within(address, bytes, bottom, block_state().stack_top - bottom)) outcome = OUTCOME_OUTSIDE;
+        }
     } else if (space == SPACE_GLOBAL || !is_traced) {
         u64 generic = space == SPACE_CONST ? (u64)__cvta_constant_to_generic(address) : address;
         if (!(buffer = allocation(generic, bytes))) {
@@ -54,6 +56,7 @@ ENTRY u64 wl_judge(u64 address, u64 low, u64 high, const Buffer *parent, u32 wha
     if (outcome != OUTCOME_OUTSIDE && address & ((1 << (what >> ALIGN_SHIFT & 7)) - 1)) outcome = OUTCOME_MISALIGNED;
     if (outcome) wl_report(key_of(outcome, site) | what, address, low, high - low, 0, 0);
     if (outcome == OUTCOME_OUTSIDE || outcome == OUTCOME_MISALIGNED) return 0;
+    if (TRACKING && space == SPACE_SHARED) return IN_SHARED;
     return TRACKING && buffer && space != SPACE_CONST && (buffer->modes || buffer->written) ? (u64)buffer : 1;
 }
 

@@ -19,14 +19,17 @@ typedef unsigned long long u64;
 typedef unsigned u32;
 typedef unsigned char u8;
 
-struct alignas(16) Buffer {
-    u64 base, size;
-    u8 *written;  // a byte for each byte, or null
-    u64 *planes;  // two of `cells` words for each bit of `modes`
-    u64 cells;
-    u8 shift, modes;                      // a cell has 1 << shift bytes
-    u8 lane, clock, warp, epoch, block;   // where each field of a word starts; block is 64 if there is none
-    u8 shared;
+// Where each field of a word starts. The masks have all the bits from a field's start up.
+struct Layout {
+    u64 from_block, from_epoch, from_warp, hash_mask;
+    u64 flip;  // block, warp and lane
+    u32 site, lane, clock, warp, epoch, block, last_epoch, last_clock;
+};
+
+// The words of one cell: two planes, `stride` words apart, for each bit of `modes`.
+struct Cell {
+    u64 *words, stride;
+    u32 modes;
 };
 
 // What one thread knows of the others in its warp: their accesses before this clock come before its own.
@@ -57,22 +60,20 @@ INLINE void part(volatile Lane &own, const Lane &next) {
     for (u32 j = 0; j < 32 && next.is_partial; j++) own.of[j] = next.of[j];
 }
 
-INLINE u64 from(u32 bit) { return bit < 64 ? ~0ull << bit : 0; }
-INLINE u64 field(u64 word, u32 start, u32 end) { return start < 64 ? (word & ~from(end)) >> start : 0; }
-
-INLINE u64 word_of(const Buffer &b, u64 block, u32 epoch, u32 thread, u32 clock, u64 site_and_hash) {
-    u64 word = (u64)(thread >> 5) << b.warp | (u64)clock << b.clock | (u64)(thread & 31) << b.lane | site_and_hash;
-    return word | (b.epoch < 64 ? (u64)epoch << b.epoch : 0) | (b.block < 64 ? block << b.block : 0);
+// A field with no bits may start at 64; its value is then 0.
+INLINE u64 word_of(const Layout &at, u64 block, u32 epoch, u32 thread, u32 clock, u32 site, u64 hash) {
+    u64 low = (u64)clock << at.clock | (u64)(thread & 31) << at.lane | (u64)site << at.site | hash;
+    return block << (at.block & 63) | (u64)epoch << (at.epoch & 63) | (u64)(thread >> 5) << at.warp | low;
 }
 
 // How far apart two accesses are that nothing orders. `own` is null in a kernel with no __syncwarp().
-INLINE u32 distance(const Buffer &b, u64 earlier, u64 mine, const volatile Lane *own) {
+INLINE u32 distance(const Layout &at, u64 earlier, u64 mine, const volatile Lane *own) {
     u64 differ = earlier ^ mine;
-    if (differ & from(b.block)) return DISTANCE_GRID;
-    if (differ & from(b.epoch)) return DISTANCE_ORDERED;
-    if (differ >> b.warp) return DISTANCE_BLOCK;
-    if (!(differ >> b.lane & 31)) return DISTANCE_ORDERED;
-    bool met = own && field(earlier, b.clock, b.warp) < own->knows(earlier >> b.lane & 31);
+    if (differ & at.from_block) return DISTANCE_GRID;
+    if (differ & at.from_epoch) return DISTANCE_ORDERED;
+    if (differ & at.from_warp) return DISTANCE_BLOCK;
+    if (!(differ & at.flip)) return DISTANCE_ORDERED;
+    bool met = own && (earlier >> at.clock & at.last_clock) < own->knows(earlier >> at.lane & 31);
     return met ? DISTANCE_ORDERED : DISTANCE_WARP;
 }
 
@@ -85,15 +86,15 @@ INLINE constexpr u32 races_from(u32 one, u32 other) {
 }
 
 // Puts an access into a word if it belongs there, and gives what the word held. The low plane holds its threads'
-// numbers inverted (`flip`), so that the greater word wins in both.
+// numbers inverted, so that the greater word wins in both.
 template <class Memory>
-INLINE u64 publish(const Buffer &b, u64 *word, u64 held, u64 mine, u64 flip, const volatile Lane *own, bool &changed) {
+INLINE u64 publish(const Layout &at, u64 *word, u64 held, u64 mine, u64 flip, const volatile Lane *own, bool &changed) {
     u64 entry = mine ^ flip;
     if (!own) return held >= entry ? held : (changed = true, Memory::raise(word, entry));
     for (;;) {  // After a __syncwarp() of some lanes, a later clock need not mean a later access.
         bool wins = entry > held;
-        if (held && !((held ^ entry) >> b.warp))
-            wins = !distance(b, held ^ flip, mine, own) || (entry >> b.lane & 31) > (held >> b.lane & 31);
+        if (held && !((held ^ entry) & at.from_warp))
+            wins = !distance(at, held ^ flip, mine, own) || (entry & at.flip) > (held & at.flip);
         if (!wins || held == entry) return held;
         u64 found = Memory::exchange(word, held, entry);
         if (found == held) return changed = true, held;
@@ -103,18 +104,23 @@ INLINE u64 publish(const Buffer &b, u64 *word, u64 held, u64 mine, u64 flip, con
 
 // One access to one cell. Calls found(mode, word, distance, same_value) at most once for each mode that it races with.
 // Each access publishes itself before it looks at the others, so of two at the same time at least one sees the other.
+// Of lanes that read the same cell together, only the highest and the lowest need to publish.
 template <u32 MODE, class Memory, class Found>
-INLINE void touch(const Buffer &b, u64 cell, u64 mine, u64 hash_mask, const volatile Lane *own, Found found) {
-    const u64 flip = from(b.block) | 31ull << b.warp | 31ull << b.lane;
-    auto plane = [&](u32 mode) { return b.planes + 2 * Memory::count(b.modes & ((1 << mode) - 1)) * b.cells + cell; };
+INLINE void touch(const Layout &at, Cell cell, u64 mine, bool is_highest, bool is_lowest, const volatile Lane *own,
+                  Found found) {
+    auto plane = [&](u32 mode) { return cell.words + 2 * Memory::count(cell.modes & ((1 << mode) - 1)) * cell.stride; };
     auto judge = [&](u32 mode, u64 high, u64 low) {
+        // Most often both are from before the block's last barrier, or this thread's own.
+        auto is_far = [&](u64 differ) { return differ & at.from_block || (!(differ & at.from_epoch) && differ & at.flip); };
+        if (!(high && is_far(high ^ mine)) && !(low && is_far(low ^ at.flip ^ mine))) return;
+        Memory::rarely();
         u32 best = 0;
         u64 worst = 0;
+#pragma unroll 1
         for (u32 side = 0; side < 2; side++) {
-            if (!(side ? low : high)) continue;
-            u64 word = side ? low ^ flip : high;
-            u32 far = distance(b, word, mine, own);
-            bool same = MODE == MODE_WRITE && mode == MODE_WRITE && !((word ^ mine) & hash_mask);
+            u64 word = side ? low ^ at.flip : high;
+            u32 far = (side ? low : high) ? distance(at, word, mine, own) : DISTANCE_ORDERED;
+            bool same = MODE == MODE_WRITE && mode == MODE_WRITE && !((word ^ mine) & at.hash_mask);
             if (far >= races_from(MODE, mode) && far + 4 * !same > best) best = far + 4 * !same, worst = word;
         }
         if (best) found(mode, worst, best & 3, best < 4);
@@ -123,15 +129,18 @@ INLINE void touch(const Buffer &b, u64 cell, u64 mine, u64 hash_mask, const vola
     // Most reads change nothing, and a look is cheaper than an atomic. Most writes do.
     u64 *words = plane(MODE);
     bool changed = false, looks = MODE != MODE_WRITE;
-    u64 high = looks ? Memory::load(words) : 0, low = looks ? Memory::load(words + b.cells) : 0;
-    high = publish<Memory>(b, words, high, mine, 0, own, changed);
-    low = publish<Memory>(b, words + b.cells, low, mine, flip, own, changed);
-    if (races_from(MODE, MODE) <= DISTANCE_GRID) judge(MODE, high, low);
-    if (changed && b.modes != 1 << MODE) Memory::fence(b);
-#pragma unroll
-    for (u32 mode = 0; mode <= MODE_NEAR_ATOMIC_READ; mode++)
-        if (mode != MODE && races_from(MODE, mode) <= DISTANCE_GRID && b.modes >> mode & 1) {
-            words = plane(mode);
-            judge(mode, Memory::load(words), Memory::load(words + b.cells));
-        }
+    u64 high = looks ? Memory::load(words) : 0, low = looks ? Memory::load(words + cell.stride) : 0;
+    if (is_highest) high = publish<Memory>(at, words, high, mine, 0, own, changed);
+    if (is_lowest) low = publish<Memory>(at, words + cell.stride, low, mine, at.flip, own, changed);
+    u32 others = 0;
+    for (u32 mode = 0; mode <= MODE_NEAR_ATOMIC_READ; mode++) others |= (races_from(MODE, mode) <= DISTANCE_GRID) << mode;
+    if (others >> MODE & 1) judge(MODE, high, low);
+    others &= cell.modes & ~(1 << MODE);
+    if (changed && others) Memory::fence();
+#pragma unroll 1
+    for (; others; others &= others - 1) {
+        u32 mode = Memory::count(~others & (others - 1));
+        words = plane(mode);
+        judge(mode, Memory::load(words), Memory::load(words + cell.stride));
+    }
 }

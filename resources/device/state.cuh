@@ -4,12 +4,21 @@
 
 #define ENTRY extern "C" __device__ __noinline__
 
+struct alignas(16) Buffer {
+    u64 base, size;
+    u8 *written;  // a byte for each byte, or null
+    u64 *planes;
+    u64 cells;
+    u32 shift, modes;  // a cell has 1 << shift bytes
+};
+
 struct Fault { u64 key, address, low, size, block, other_block; u32 thread, other_thread; };
 struct Counter { u64 key, count; };
 struct Tally { u64 heap_start, heap_end; u32 used, spare, lost, unused; Counter counters[COUNTERS]; };
 
 struct State {
     Buffer shared;    // as each block's starts; its pointers are offsets into the block's slot, plus 1
+    Layout in_shared, in_global;
     Buffer *buffers;  // the live allocations, by address
     Tally *tally;
     Fault *faults;    // in the host's memory, where they outlive the context
@@ -17,7 +26,7 @@ struct State {
     u32 *busy;
     u64 workspace;    // of a grid-wide sync, in the place of the one that a cooperative launch has
     u32 reserved;     // bytes of ours after the kernel's own dynamic shared memory
-    u32 buffer_count, limit, slot_count, slot_bytes, lanes_at, site_bits, unused;
+    u32 buffer_count, limit, slot_count, slot_bytes, lanes_at, frame_bytes, unused;
 };
 
 struct Range { u32 low, size, origin, unused; };  // a shared array

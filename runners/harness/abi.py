@@ -79,13 +79,18 @@ def _struct(**fields: str) -> np.dtype[np.void]:
 FAULT = _struct(u8="key address low size block other_block", u4="thread other_thread")
 COUNTER = _struct(u8="key count")
 TALLY = _struct(u8="heap_start heap_end", u4="used spare lost unused")  # the counters follow it
-BUFFER = _struct(u8="base size written planes cells", u1="shift modes lane clock warp epoch block shared")
+BUFFER = _struct(u8="base size written planes cells", u4="shift modes")
+LAYOUT = _struct(
+    u8="from_block from_epoch from_warp hash_mask flip", u4="site lane clock warp epoch block last_epoch last_clock"
+)
 STATE = np.dtype(
     [
         ("shared", BUFFER),
+        ("in_shared", LAYOUT),
+        ("in_global", LAYOUT),
         *_struct(
             u8="buffers tally faults slots busy workspace",
-            u4="reserved buffer_count limit slot_count slot_bytes lanes_at site_bits unused",
+            u4="reserved buffer_count limit slot_count slot_bytes lanes_at frame_bytes unused",
         ).descr,
     ]
 )

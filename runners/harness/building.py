@@ -18,10 +18,9 @@ from warplens.runners.harness import abi
 from warplens.runners.harness.ptx.facts import Facts
 from warplens.runners.harness.ptx.reading import read_ptx
 from warplens.runners.harness.ptx.rewrite import rewrite
-from warplens.runners.harness.ptx.syntax import PtxError
+from warplens.runners.harness.ptx.syntax import SOURCE, PtxError
 from warplens.runners.local import Local
 
-SOURCE = "<string>"  # the file name that source given as text has in line tables
 _CONSTANT_BYTES = 65536
 _REGISTERS = re.compile(r"Compiling entry function '([^']+)'.*?Used (\d+) registers", re.DOTALL)
 _NO_NVCC = (

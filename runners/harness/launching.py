@@ -156,7 +156,7 @@ class Launcher:
                 scene, gpu, self.options, self.log, loaded.variables, views, (static, shared), self._chosen
             )
             bounds = ready.bounds()
-            ready.state["workspace"] = self.workspace
+            ready.state[["workspace", "frame_bytes"]] = self.workspace, checked.attribute("LOCAL_SIZE_BYTES")
             shared += int(ready.state["reserved"][0])
             if static + shared > gpu.most_shared:
                 self.log.doubt(

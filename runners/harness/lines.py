@@ -12,7 +12,7 @@ from pathlib import Path
 
 from warplens.model.frames import Frame, Stack
 from warplens.model.names import short_name
-from warplens.runners.harness.building import SOURCE
+from warplens.runners.harness.ptx.syntax import SOURCE
 
 _Piece = tuple[str, list[tuple[int, str]]]  # a file, and numbered lines that may be part of the source
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

@@ -17,7 +17,6 @@ from warplens.runners.harness.logbook import Logbook
 from warplens.runners.harness.memory import Allocation
 
 _SLOT_IN_SHARED = 40 << 10  # a larger one would cost more in occupancy than it gains
-_LAYOUT = ["lane", "clock", "warp", "epoch", "block"]
 _WAY_ON = "Name the buffers to follow with --only, or use a smaller input."
 
 
@@ -112,7 +111,7 @@ class Preparation:
                 unwritten.give_up(allocation)
                 self.log.doubt(f"The GPU has no room to note what is written of {allocation.size:,} bytes. {_WAY_ON}")
 
-        site_bits = state["site_bits"] = len(scene.facts.sites).bit_length()
+        site_bits = len(scene.facts.sites).bit_length()
         cells = {a: shadows.cells(own, a.size) for a, own in uses.items() if options.races}
         slots = self._slots(scene.launch)
         needed = sum(each.bytes for each in cells.values())
@@ -128,10 +127,8 @@ class Preparation:
             state["busy"] = start + needed
             state["slots"] = start + needed + slots - int(state["slot_count"]) * int(state["slot_bytes"])
         self.to_zero = start, needed + 4 * int(state["slot_count"])
-        for name, bit in zip(
-            _LAYOUT, shadows.word_layout(scene.kernel, prod(scene.launch.grid), site_bits), strict=True
-        ):
-            table[name] = bit
+        for name, blocks in (("in_shared", 1), ("in_global", prod(scene.launch.grid))):
+            self.state[name] = shadows.word_layout(scene.kernel, blocks, site_bits)
         for allocation, each in cells.items():
             table[["planes", "cells", "shift", "modes"]][rows[allocation]] = start, each.count, each.shift, each.modes
             start += each.bytes
@@ -142,14 +139,7 @@ class Preparation:
         options, shared = self.options, self.state["shared"]
         span = static + (dynamic and dynamic + 1024) if not options.only or "shared" in options.only else 0
         slot = shadows.slot(kernel, launch, span, options.races, options.unwritten)
-        shared[["size", "cells", "shift", "modes", "shared"]] = (
-            slot.span,
-            slot.cells.count,
-            slot.cells.shift,
-            slot.cells.modes,
-            1,
-        )
-        shared[_LAYOUT] = shadows.word_layout(kernel, 1, int(state["site_bits"]))
+        shared[["size", "cells", "shift", "modes"]] = slot.span, slot.cells.count, slot.cells.shift, slot.cells.modes
         shared["written"] = 0 if slot.written_at is None else slot.written_at + 1
         state["lanes_at"], state["slot_bytes"] = 0 if slot.lanes_at is None else slot.lanes_at + 1, slot.bytes
         if slot.bytes <= _SLOT_IN_SHARED and static + dynamic + state["reserved"] + slot.bytes <= self.gpu.most_shared:

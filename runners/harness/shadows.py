@@ -37,15 +37,19 @@ def cells(uses: Iterable[tuple[int, int]], size: int) -> Cells:
     return Cells(sum(1 << mode for mode in modes), smallest.bit_length() - 1, -(-size // smallest))
 
 
-def word_layout(kernel: Kernel, blocks: int, site_bits: int) -> tuple[int, int, int, int, int]:
-    """Where lane, clock, warp, epoch and block start. What the others leave goes to the counters and the hash."""
+def word_layout(kernel: Kernel, blocks: int, site_bits: int) -> tuple[int, ...]:
+    """An abi.LAYOUT. What the others leave goes to the counters and the hash."""
     block_bits = (blocks - 1).bit_length()
     free = 64 - _THREAD_BITS - site_bits - block_bits
     counters = kernel.has_barriers + kernel.has_syncwarp
     each = min(max(free - _LEAST_HASH_BITS, 0) // max(counters, 1), 24 if counters == 1 else 18)
     lane = site_bits + max(min(free - each * counters, 32), 1)
     warp = lane + 5 + each * kernel.has_syncwarp
-    return lane, lane + 5, warp, warp + 5, 64 - block_bits
+    site, clock, epoch, block = lane - site_bits, lane + 5, warp + 5, 64 - block_bits
+    from_block, from_epoch, from_warp = ((1 << 64) - (1 << start) for start in (block, epoch, warp))
+    masks = from_block, from_epoch, from_warp, (1 << site) - 1, from_block | 31 << warp | 31 << lane
+    last_epoch, last_clock = ((1 << min(max(bits, 0), 32)) - 1 for bits in (block - epoch, warp - clock))
+    return *masks, site, lane, clock, warp, epoch, block, last_epoch, last_clock
 
 
 @dataclass(frozen=True)

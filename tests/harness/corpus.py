@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 DATA = Path(__file__).parents[1] / "data/harness"
-_INDICES = (np.arange(2048, dtype=np.uint32) * np.uint32(2654435761) >> 8) % 1020
+_INDICES = np.random.default_rng(7).integers(0, 1020, 2048, np.int32)
 
 # program: grid, block, arguments, kind, count of reports, causes
 BOUNDS = {

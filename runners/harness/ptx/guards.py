@@ -6,10 +6,12 @@ and reports and skips the bad ones.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import permutations
 
 from warplens.runners.harness import abi
 from warplens.runners.harness.abi import Mode, Space
-from warplens.runners.harness.ptx.accesses import Access, accesses, is_parameter
+from warplens.runners.harness.ptx.accesses import Access, accesses, is_parameter, releases
 from warplens.runners.harness.ptx.flow import PURE
 from warplens.runners.harness.ptx.origins import Argument, Origin, Region
 from warplens.runners.harness.ptx.syntax import NAME, Instruction, Label, Statement, integer
@@ -26,11 +28,14 @@ class _Computed:
     inputs: dict[str, "_Computed"]
 
 
+# By origin, base and whether the address is generic: each offset and size.
+_Groups = dict[tuple[Origin, _Computed | str, bool], list[tuple[int, int]]]
+
+
 @dataclass
 class _Stretch:
     instructions: list[Instruction] = field(default_factory=list)
-    # By origin, base and whether the address is generic: each offset and size.
-    groups: dict[tuple[Origin, _Computed | str, bool], list[tuple[int, int]]] = field(default_factory=dict)
+    groups: _Groups = field(default_factory=dict)
     values: dict[str, _Computed | None] = field(default_factory=dict)  # None: not known until it runs
     length: int = 0  # up to its last access
 
@@ -44,6 +49,7 @@ class Guards:
             self.flush()
             self._out.emit(statement)
             return
+        statement = self._without_result(statement)
         found = accesses(statement)
         for access in found:
             origin = self._origin(access)
@@ -57,6 +63,26 @@ class Guards:
         else:
             self.flush()
             self._out.emit(statement)
+
+    @cached_property
+    def _must_return(self) -> set[str] | None:
+        """The registers that are read; None if there is a fence, which any atomic's result may matter to."""
+        functions = (
+            self._out.module.functions.values()
+            if not self._out.function.is_kernel
+            else self._out.calls.reach(self._out.function)
+        )
+        if self._out.tracking or any(releases(i) for function in functions for i in function.instructions):
+            return None
+        return {name for instruction in self._out.function.instructions for name in instruction.reads}
+
+    def _without_result(self, atomic: Instruction) -> Instruction:
+        """ptxas does this itself, but not in a kernel with a fence, and the slow path has one."""
+        if atomic.name != "atom" or {"cas", "exch", "acquire", "acq_rel"} & set(atomic.parts):
+            return atomic
+        if self._must_return is None or self._must_return & set(atomic.writes):
+            return atomic
+        return Instruction("red" + atomic.opcode.removeprefix("atom"), atomic.inputs, atomic.guard, atomic.stack)
 
     def _origin(self, access: Access) -> Origin | None:
         origin = self._out.origins.of(access)
@@ -111,11 +137,12 @@ class Guards:
         copies: dict[_Computed, str] = {}
         passes = ""
         low_bits: dict[int, str] = {}
+        between = _between_others(stretch.groups)
         for (origin, base, is_generic), places in stretch.groups.items():
             register = self._in_register(self._copied(base, copies), is_generic, origin)
             low, high = self._bounds(origin, self._width(register), is_generic, fast=True)
             first, last = min(offset for offset, _ in places), max(offset + size for offset, size in places)
-            passes = self._between(register, low, high, first, last, passes)
+            passes = passes if base in between else self._between(register, low, high, first, last, passes)
             for size, rest in dict.fromkeys((size, offset % size) for offset, size in places if size > 1):
                 bits = out.make(4, "cvt.u32.u64", register) if self._width(register) == 8 else register
                 bits = out.make(4, "add.s32", bits, rest) if rest else bits
@@ -152,6 +179,11 @@ class Guards:
         if isinstance(origin, Argument):
             return self._bound(origin, 0), self._bound(origin, 1 if fast else 2)
         start = out.make(width, f"cvta.{origin.space.name.lower()}.u64" if is_generic else f"mov.u{bits}", origin.name)
+        if origin.space is Space.LOCAL and not out.function.is_kernel:
+            # ptxas 13.0 does sums on a called function's frame address in a uniform register that it never sets.
+            # Adding a zero that it cannot see through keeps them in the thread's own registers.
+            zero = out.make(4, "sub.u32", out.make(4, "popc.b32", out.make(4, "mov.u32", "%lanemask_eq")), 1)
+            start = out.make(width, f"add.s{bits}", start, out.make(8, "cvt.u64.u32", zero) if width == 8 else zero)
         low = out.make(width, f"add.s{bits}", start, origin.start) if origin.start else start
         size = str(origin.size) if origin.size is not None else dynamic_size(out)
         size = out.make(8, "cvt.u64.u32", size) if origin.size is None and width == 8 else size
@@ -218,14 +250,16 @@ class Guards:
         out.call("wl_judge", address, low, high, parent, *about, result=buffer, guard=passes and f"!{passes}")
         if out.tracking and space not in (Space.LOCAL, Space.CONST):
             value = self._value(access) if access.mode is Mode.WRITE else int(access.only_stores)
-            out.call(
-                f"wl_track_{access.mode.name}",
-                buffer,
-                address,
-                *about,
-                value,
-                guard=out.make(0, "setp.gt.u64", buffer, 1),
-            )
+            if space is not Space.SHARED:
+                in_global = out.make(0, "setp.gt.u64", buffer, abi.IN_SHARED)
+                out.call(f"wl_global_{access.mode.name}", buffer, address, *about, value, guard=in_global)
+            if space is Space.SHARED or (space is Space.GENERIC and not origin):
+                native = out.make(8, "cvta.to.shared.u64", address) if space is Space.GENERIC else address
+                in_shared, native = (
+                    out.make(0, "setp.eq.u64", buffer, abi.IN_SHARED),
+                    out.make(4, "cvt.u32.u64", native),
+                )
+                out.call(f"wl_shared_{access.mode.name}", native, *about, value, guard=in_shared)
         return out.make(0, "setp.ne.u64", buffer, 0)
 
     def _amount(self, access: Access) -> str:
@@ -255,6 +289,26 @@ def dynamic_size(out: Writer) -> str:
     """Of the shared memory that the launch asked for, without what the harness added."""
     ours = out.state("reserved")
     return out.make(4, "sub.u32", out.make(4, "mov.u32", "%dynamic_smem_size"), ours)
+
+
+def _between_others(groups: _Groups) -> set[_Computed | str]:
+    """An unrolled loop steps through p, p + s, p + 2s and so on. If the ends are in bounds, so is the rest."""
+
+    def terms(value: _Computed | str) -> list[_Computed | str]:
+        is_sum = isinstance(value, _Computed) and value.instruction.opcode == "add.s64"
+        return (
+            [value.inputs.get(n, n) for n in value.instruction.inputs]
+            if is_sum and isinstance(value, _Computed)
+            else []
+        )
+
+    found = set()
+    for (origin, last, is_generic), places in groups.items():
+        for middle, step in permutations(terms(last), 2):
+            for first, same_step in permutations(terms(middle), 2):
+                if step == same_step and all(groups.get((origin, b, is_generic)) == places for b in (first, middle)):
+                    found.add(middle)
+    return found
 
 
 def _constant_step(instruction: Instruction) -> int | None:

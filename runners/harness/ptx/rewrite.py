@@ -93,11 +93,9 @@ def _enter(out: Writer) -> None:
         origin = out.numbering.origin(Region(variable.name, Space.SHARED, 0, variable.size), function)
         size = dynamic_size(out) if variable.size is None else variable.size
         out.call("wl_array", index, out.make(4, "mov.u32", variable.name), size, origin)
-    frames = [variable for variable in out.function.variables.values() if variable.space == "local"]
-    top = "0"
-    for frame in frames:
-        top = out.make(4, "max.u32", out.make(4, "add.u32", out.make(4, "mov.u32", frame.name), frame.size), top)
-    out.call("wl_enter", len(arrays), top if frames else 1 << 24)
+    stack_pointer = out.register(4)
+    out.emit(f"stacksave.u32 {stack_pointer};")
+    out.call("wl_enter", len(arrays), stack_pointer)
 
 
 def _rewrite_body(out: Writer, barriers: Barriers, writers: dict[str, Writer], enters: bool) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from warplens.model.frames import Stack
 
+SOURCE = "<string>"  # the file name that source given as text has in line tables
 NAME = re.compile(r"(?<![\w$%.])[A-Za-z_$%][\w$]*")
 _INTEGER = re.compile(r"(-?)\s*(?:0[xX]([\da-fA-F]+)|0(\d+)|(\d+))U?")
 _TYPE = re.compile(r"(?:[bsuf]|bf|tf)(\d+)(?:x(\d))?")

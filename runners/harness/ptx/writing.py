@@ -11,7 +11,7 @@ from warplens.runners.harness.ptx.calls import Calls
 from warplens.runners.harness.ptx.facts import Facts, Site
 from warplens.runners.harness.ptx.flow import Flow
 from warplens.runners.harness.ptx.origins import Argument, Origin, Origins, Region
-from warplens.runners.harness.ptx.syntax import Function, Instruction, Module, PtxError, Statement
+from warplens.runners.harness.ptx.syntax import SOURCE, Function, Instruction, Module, PtxError, Statement
 
 CALLER = "wl_caller"
 BOUNDS = "wl_bounds"
@@ -71,7 +71,7 @@ class Writer:
         stacks = {instruction.stack for instruction in self.function.instructions}
         if self.function.is_kernel or self.function.name in self.calls.address_taken:
             return False
-        return any(stack[0].file for stack in stacks) and not any(map(own_line, stacks))
+        return not any(own_line(stack) or stack[-1].file == SOURCE for stack in stacks)
 
     def emit(self, *statements: Statement) -> None:
         self.body += statements
