@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from warplens.analysis import identity
-from warplens.analysis.matching import code_at
+from warplens.analysis.matching import code_at, statements
 from warplens.model.findings import Finding
 from warplens.model.frames import Frame
 from warplens.model.inputs import Excerpt, Input
@@ -24,6 +24,7 @@ _SLACK_SECONDS = 2  # a checkout or an unpacked archive writes logs and sources 
 def add_excerpts(study: Study, finder: SourceFinder) -> None:
     """What came from a saved file stays: it is of the source that was run."""
     read, find = cache(read_lines), cache(finder.find)
+    bare = cache(lambda path: statements(read(path), path.suffix == ".py"))
     roots = [repository_of(folder.resolve()) or folder.resolve() for folder in (Path.cwd(), *finder.folders)]
     inputs = {item.name: item for item in study.inputs}
     for finding in study.findings:
@@ -43,7 +44,9 @@ def add_excerpts(study: Study, finder: SourceFinder) -> None:
             newer = _is_newer(path, origin)
             finding.excerpts[frame.file] = Excerpt(in_repository or path.name, bool(in_repository), near, newer, path)
             if frame == finding.location and finding.fingerprint.line is not None:
-                finding.fingerprint = replace(finding.fingerprint, code="" if newer else code_at(lines, frame.line))
+                finding.fingerprint = replace(
+                    finding.fingerprint, code="" if newer else code_at(bare(path), frame.line)
+                )
 
 
 def _frames(finding: Finding) -> Iterator[Frame]:
@@ -51,7 +54,7 @@ def _frames(finding: Finding) -> Iterator[Frame]:
     for record in finding.own:
         stacks = (*record.device, *(conflict.frame for conflict in record.conflicts), *record.host, *record.memory)
         frames += [frame for frame in stacks if not frame.library]
-    return (f for f in dict.fromkeys(frames) if f.file and f.line and _SOURCE.fullmatch(Path(f.file).suffix))
+    return (f for f in dict.fromkeys(frames) if f.file and (f.line or 0) > 0 and _SOURCE.fullmatch(Path(f.file).suffix))
 
 
 def _in_repository(path: Path, roots: list[Path]) -> str | None:

@@ -3,7 +3,6 @@
 A missed match fails a build that could have passed; a wrong one hides a bug. So in doubt there is no match.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -61,10 +60,15 @@ def fingerprint(finding: Finding, rows: Rows, records: Sequence[Record]) -> Fing
     )
 
 
-def code_at(lines: Sequence[str], line: int) -> str:
-    """For Fingerprint.code. Spacing and a comment at the line's end make no difference."""
-    bare = ["".join(re.split(r"//|\s# ", text, maxsplit=1)[0].split()) for text in lines[line - 1 :]]
-    return f"{_digest(bare[0], length=10)}.{bare.count(bare[0]) - 1}" if line > 0 and bare and bare[0] else ""
+def statements(lines: Sequence[str], is_python: bool) -> list[str]:
+    """Without spacing, or a comment at the line's end."""
+    return ["".join(line.partition(" #" if is_python else "//")[0].split()) for line in lines]
+
+
+def code_at(bare: list[str], line: int) -> str:
+    """For Fingerprint.code, from a file's `statements`."""
+    text = bare[line - 1]
+    return text and f"{_digest(text, length=10)}.{bare[line:].count(text)}"
 
 
 def _few(words: Iterable[str]) -> frozenset[str]:

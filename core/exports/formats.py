@@ -5,9 +5,9 @@ from collections.abc import Callable
 from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, Self, TextIO
+from typing import BinaryIO, Self
 
-from warplens.exports import as_json, terminal
+from warplens.exports import as_json
 from warplens.exports.files import replacing
 from warplens.exports.options import ExportError, Options
 from warplens.model.study import Study
@@ -70,11 +70,16 @@ def write(study: Study, form: Format, stream: BinaryIO, options: Options) -> lis
     if form in _MODULES:
         writer: Writer = import_module(f"warplens.exports.{_MODULES[form]}").write
         return writer(study, stream, options)
-    text: TextIO = (wrapper := io.TextIOWrapper(stream, "utf-8"))
+    from warplens.exports import terminal  # rich is slow to import, and the Python API needs it for nothing else
+
+    text = io.TextIOWrapper(stream, "utf-8")
     try:
-        as_json.write(study, text, options.tick) if form is Format.JSON else terminal.write(study, text)
+        if form is Format.JSON:
+            as_json.write(study, text, options.tick)
+        else:
+            terminal.write(study, text)
     finally:
-        wrapper.detach()
+        text.detach()
     return []
 
 

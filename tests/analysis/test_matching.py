@@ -15,7 +15,8 @@ VERSIONS = [f"missing_guard.{version}" for version in ("12.1", "12.4", "12.8", "
 def reads(*sites, access="read", size=4, kernel="blur"):
     """A whole initcheck log, with a report for each line and offset."""
     reports = (
-        f"Uninitialized __global__ memory {access} of size {size} bytes\n    at {kernel}(float *)+{pc:#x} in a.cu:{line}\n"
+        f"Uninitialized __global__ memory {access} of size {size} bytes\n"
+        f"    at {kernel}(float *)+{pc:#x} in a.cu:{line}\n"
         "    by thread (0,0,0) in block (0,0,0)\n    Address 0x7f0000000000\n"
         for line, pc in sites
     )

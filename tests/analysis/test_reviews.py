@@ -77,11 +77,8 @@ def test_only_a_check_that_would_have_shown_a_finding_fixes_it(before, now, why)
     assert why is None or why in gone.doubt
 
 
-NCCL = text("api_errors.extended").replace(
-    "=========         Host Frame: main",
-    "=========         Host Frame: ncclInit [0x1] in libnccl.so.2\n=========         Host Frame: main",
-    1,
-)
+MAIN = "=========         Host Frame: main [0x8c03]"
+NCCL = text("api_errors.extended").replace(MAIN, f"=========         Host Frame: init [0x1] in libnccl.so.2\n{MAIN}")
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,7 @@ def test_markdown_is_short_and_says_what_it_leaves_out(written):
 def test_in_markdown_a_logs_text_is_only_ever_code(hostile, written):
     blocks = MarkdownIt().parse(written(hostile, "markdown")[0].read_text())
     tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
-    for word in ("@someone", "<script>", "</td>", "[a](b)"):
+    for word in ("@someone", "<script>", "td>`&", "[a](b)"):
         assert {token.type for token in tokens if word in token.content} - {"inline", "fence"} == {"code_inline"}
 
 
