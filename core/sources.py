@@ -48,7 +48,7 @@ class SourceFinder:
         named = self._index(root).get(tails[-1].name, []) if tails else []
         for tail in tails:
             paths = (path for path in named if path.parts[-len(tail.parts) :] == tail.parts)
-            if found := list({path.resolve(): None for path in filter(_is_source, paths)}):
+            if found := list({path.resolve(): path for path in filter(_is_source, paths)}.values()):
                 if function and function.isidentifier() and (sure or len(found) > 1):
                     found = [path for path in found if re.search(rf"\b{function}\b", "\n".join(read_lines(path)))]
                 return found[0] if len(found) == 1 else None

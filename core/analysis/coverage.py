@@ -36,7 +36,8 @@ def gaps(study: Study) -> dict[int, list[str]]:
     """By run: why it may have missed a bug."""
     stopped = np.array([_kept_kernels_from_running(record) for record in study.records], bool)
     unlaunched = set(np.unique(study.rows["run"][stopped[study.rows["entry"]]]).tolist()) if stopped.any() else set()
-    found = {index: _gaps(run, index in unlaunched) for index, run in enumerate(study.runs)}
+    listed = {study.records[entry] for entry in study.rows.entries()} if any(r.unlisted for r in study.runs) else set()
+    found = {index: _gaps(run, index in unlaunched, listed) for index, run in enumerate(study.runs)}
     return {index: reasons for index, reasons in found.items() if reasons}
 
 
@@ -44,13 +45,15 @@ def _kept_kernels_from_running(record: Record) -> bool:
     return record.cuda_error in _NO_GPU or (bool(record.cuda_error) and is_launch(record.call))
 
 
-def _gaps(run: Run, unlaunched: bool) -> list[str]:
+def _gaps(run: Run, unlaunched: bool, listed: set[Record]) -> list[str]:
     reasons = list(run.doubts)
     if not run.checked and not reasons:
         reasons.append("No checker watched this run.")
     if run.verdict is not Verdict.FAULTS:
         return reasons
-    if left_out := run.not_printed + run.missing + run.unseen:
+    # The harness knows which bug each report that it only counted is of.
+    placed = sum(count for record, count in run.unlisted.items() if record in listed)
+    if left_out := max(run.not_printed - placed, 0) + run.missing + run.unseen:
         reasons.append(f"The log lacks {counted(left_out, 'report')}, which may be of other bugs (see --print-limit).")
     if run.saved:
         reasons.append("XML or a --save file does not say whether the program ran to its end. Open its text log too.")

@@ -93,6 +93,7 @@ def _caller(record: Record) -> list[Frame]:
 def _traits(finding: Finding, rows: Rows, records: Sequence[Record]) -> Iterable[str]:
     if finding.severity is Severity.ERROR:
         yield "error"
+    yield from _few(f"of{_digest(record.buffer)}" for record in finding.own if record.buffer)
     if not finding.location.file or not identity.has_own_line(finding.record):
         # With no lines, the bugs of one kernel share a finding, and so do those of `main` in two programs.
         if finding.record.device:

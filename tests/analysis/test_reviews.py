@@ -1,7 +1,7 @@
 import pytest
 
 from support import CLEAN, RECORDED, reviewed, text
-from warplens.analysis import ranks
+from warplens.analysis import coverage, ranks
 from warplens.exports import wording
 from warplens.loading import Pasted, read_study
 from warplens.model.kinds import Kind
@@ -36,6 +36,14 @@ def test_neither_a_baseline_nor_a_rule_passes_an_incomplete_check(log):
     for result in (reviewed(log, log), reviewed(log, rules=EVERYTHING)):
         assert (result.outcome.failing, result.status) == (0, "unchecked")
         assert "cannot pass" in " ".join(wording.remarks(result))
+
+
+def test_reports_that_the_harness_counted_for_a_known_bug_hide_no_other():
+    result = reviewed(GUARD, GUARD)
+    result.runs[0].not_printed = result.runs[0].unlisted[result.findings[0].record] = 1000
+    assert coverage.gaps(result) == {}
+    result.runs[0].not_printed += 1
+    assert "lacks 1 report," in coverage.gaps(result)[0][0]
 
 
 def test_xml_alone_does_not_show_that_the_program_ended():

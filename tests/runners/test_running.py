@@ -37,7 +37,8 @@ def until_found():
     return Listener(found.is_set, found=lambda study: study.findings and found.set())
 
 
-def test_a_run_gives_findings_and_keeps_its_logs_apart(check, host, tmp_path):
+def test_a_run_gives_findings_and_keeps_its_logs_apart(check, host, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # or `load` finds the source in this repository
     printed = []
     study = check(replay("plainly", "missing_guard"), Listener(output=printed.append), ssh=host)
     has(to_dict(study)["runs"][0], tool="memcheck", exit_status=0, reports=25, notes=[])
