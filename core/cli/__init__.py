@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 
 from warplens import __version__
-from warplens.cli import check, doctor, explain, report, run, window
+from warplens.cli import check, doctor, explain, mute, report, run, window
 from warplens.cli.status import WRONG_CALL, Refusal
 from warplens.exports.terminal import plain
 from warplens.harness import CHILD_COMMAND
@@ -19,6 +19,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "report": report.report,
     "run": run.run,
     "check": check.check,
+    "mute": mute.mute,
+    "suppress": mute.suppress,
     "doctor": doctor.doctor,
     "explain": explain.explain,
     "demo": window.demo,

@@ -113,7 +113,6 @@ INLINE void touch(const Layout &at, Cell cell, u64 mine, bool is_highest, bool i
         // Most often both are from before the block's last barrier, or this thread's own.
         auto is_far = [&](u64 differ) { return differ & at.from_block || (!(differ & at.from_epoch) && differ & at.flip); };
         if (!(high && is_far(high ^ mine)) && !(low && is_far(low ^ at.flip ^ mine))) return;
-        Memory::rarely();
         u32 best = 0;
         u64 worst = 0;
 #pragma unroll 1

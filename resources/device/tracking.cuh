@@ -11,11 +11,6 @@ template <bool SHARED> struct Memory {
         if (!SHARED) __threadfence();
         else if (wl_state.slots) __threadfence_block();
     }
-    static INLINE void rarely() {  // so that ptxas spills registers here, and not on the usual path
-#if __CUDACC_VER_MAJOR__ >= 13
-        asm volatile(".pragma \"frequency 1\";");
-#endif
-    }
 };
 
 // `b` is null for shared memory.
@@ -60,7 +55,6 @@ INLINE void track(const Buffer *buffer, u64 address, u32 what, u32 bytes, u32 si
     if (b.written) {
         u8 *data = (u8 *)(SHARED ? __cvta_shared_to_generic(address) : (void *)address);
         if (use_bytes(b.written + offset, data, bytes, !writes || (MODE != MODE_WRITE && !value), writes)) {
-            Memory<SHARED>::rarely();
             wl_report_in(buffer, key_of(OUTCOME_UNWRITTEN, site) | what, address, 0);
         }
     }

@@ -149,7 +149,9 @@ class Guards:
                 low_bits[size] = out.make(4, "or.b32", bits, low_bits[size]) if size in low_bits else bits
         for size, bits in low_bits.items():
             passes = out.make(0, "setp.eq.and.u32", out.make(4, "and.b32", bits, size - 1), 0, passes)
-        out.emit(f"@!{passes} bra {slow};", out.hint(100_000), *code, f"bra {end};", Label(slow), out.hint(1))
+        # No `.pragma "frequency"` here, though it would keep spills off the fast path: with it, ptxas 13.0 takes the
+        # frame's address in a recursive function from a register that it never sets.
+        out.emit(f"@!{passes} bra {slow};", *code, f"bra {end};", Label(slow))
         for instruction in code:
             self._check_each(instruction)
         out.emit(Label(end), *stretch.instructions[stretch.length :])
@@ -179,11 +181,6 @@ class Guards:
         if isinstance(origin, Argument):
             return self._bound(origin, 0), self._bound(origin, 1 if fast else 2)
         start = out.make(width, f"cvta.{origin.space.name.lower()}.u64" if is_generic else f"mov.u{bits}", origin.name)
-        if origin.space is Space.LOCAL and not out.function.is_kernel:
-            # ptxas 13.0 does sums on a called function's frame address in a uniform register that it never sets.
-            # Adding a zero that it cannot see through keeps them in the thread's own registers.
-            zero = out.make(4, "sub.u32", out.make(4, "popc.b32", out.make(4, "mov.u32", "%lanemask_eq")), 1)
-            start = out.make(width, f"add.s{bits}", start, out.make(8, "cvt.u64.u32", zero) if width == 8 else zero)
         low = out.make(width, f"add.s{bits}", start, origin.start) if origin.start else start
         size = str(origin.size) if origin.size is not None else dynamic_size(out)
         size = out.make(8, "cvt.u64.u32", size) if origin.size is None and width == 8 else size

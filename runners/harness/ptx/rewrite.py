@@ -14,11 +14,11 @@ from warplens.runners.harness.ptx.facts import Facts, Kernel
 from warplens.runners.harness.ptx.guards import Guards, dynamic_size
 from warplens.runners.harness.ptx.origins import Region
 from warplens.runners.harness.ptx.syntax import Function, Instruction, Module, PtxError, Statement, Variable, elements
-from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, HINTS_FROM, STATE, Numbering, Writer
+from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, STATE, Numbering, Writer
 
 ADDRESSES = "wl_addresses"  # a kernel that writes out where the module's variables are
 _FAMILIAR = {"vprintf", "malloc", "free", "__assertfail"}
-_FULL_OCCUPANCY = 32  # registers
+_FEW, _FEW_WITH_CHECKS = 32, 40  # registers
 # PyCUDA has no cooperative launch, so the harness gives a grid-wide sync its workspace itself.
 _STAND_INS: dict[str, Callable[[Writer], str]] = {
     "%dynamic_smem_size": dynamic_size,
@@ -33,7 +33,6 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
         raise PtxError("it has been given checks already")
     variables = [v for v in module.variables.values() if v.space in ("global", "const") and v.size]
     module.variables[STATE] = runtime.variables[STATE]
-    module.version = max(module.version, runtime.version)
     calls, numbering = Calls(module), Numbering()
     used = {f.name: f for kernel in module.functions.values() if kernel.name in registers for f in calls.reach(kernel)}
     used |= {f.name: f for name in sorted(calls.address_taken) for f in calls.reach(module.functions[name])}
@@ -61,7 +60,7 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
             items.append(item)
     items.append(_addresses(variables))
     target = module.target if module.target.rstrip("af") == runtime.target else runtime.target
-    return Module(module.version, target, items), numbering.facts
+    return Module(max(module.version, runtime.version), target, items), numbering.facts
 
 
 def _internal(item: Function | str) -> Function | str:
@@ -159,10 +158,10 @@ def _finished(function: Function, out: Writer, registers: int) -> Function:
 
 
 def _most_registers(registers: int, out: Writer) -> int:
-    """Any block that could be launched still can; and where the slow path can take the spills, as many at once."""
+    """Any block that could be launched still can. A small kernel stays small, so that many blocks run at once."""
     is_lean = not out.tracking and len(out.calls.reach(out.function)) == 1 and all(origin for origin, *_ in out.uses)
-    if is_lean and registers <= _FULL_OCCUPANCY and out.module.version >= HINTS_FROM:
-        return _FULL_OCCUPANCY
+    if is_lean and registers <= _FEW:
+        return _FEW_WITH_CHECKS
     return max(count for count in range(64, 256) if largest_block(count) >= largest_block(max(registers, 1)))
 
 

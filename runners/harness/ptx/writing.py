@@ -16,7 +16,6 @@ from warplens.runners.harness.ptx.syntax import SOURCE, Function, Instruction, M
 CALLER = "wl_caller"
 BOUNDS = "wl_bounds"
 STATE = "wl_state"
-HINTS_FROM = (9, 0)  # the PTX version
 _TYPES = {0: "pred", 1: "b8", 2: "b16", 4: "b32", 8: "b64", 16: "b128"}
 _MOST_POINTERS = 48  # their bounds travel with the arguments, of which older GPUs take 4 KiB
 
@@ -96,10 +95,6 @@ class Writer:
     def state(self, name: str, skipped: int = 0) -> str:
         """Loads 32 bits of the launch's state."""
         return self.make(4, f"ld.{self.module.variables[STATE].space}.u32", f"[{STATE}+{abi.STATE_AT[name] + skipped}]")
-
-    def hint(self, times: int) -> str:
-        """How often the code after it runs. With that, ptxas spills registers on the slow path only."""
-        return f'.pragma "frequency {times}";' if self.module.version >= HINTS_FROM else ""
 
     def label(self) -> str:
         self._labels += 1
