@@ -20,7 +20,6 @@ from warplens.loading import read_study
 from warplens.model import manifest
 from warplens.model.binaries import Binary, Platform
 from warplens.model.errors import InputError
-from warplens.model.frames import Frame
 from warplens.model.manifest import Check, Ending, Manifest
 from warplens.model.study import Study
 from warplens.parsers.binary import read_binary
@@ -78,7 +77,7 @@ class BaseSession(Generic[_Request]):
         self._request: _Request = request
         self._logs, self._listener, self._keep_text = logs, listener, keep_text
         self._machine = machine_for(request.ssh, listener.should_stop)
-        self._record = self._manifest()
+        self._record: Manifest = self._manifest()
         self._echoed: dict[Path, int] = {}
         self._size, self._next_look = 0, 0.0
 
@@ -165,8 +164,8 @@ class BaseSession(Generic[_Request]):
     def _fetch_sources(self, study: Study) -> None:
         frames = [finding.location for finding in study.findings]
         for record in study.records:
-            stacks: list[Frame] = [*record.device, *(c.frame for c in record.conflicts), *record.host]
-            frames += [frame for frame in stacks if not frame.library]
+            others = [conflict.frame for conflict in record.conflicts]
+            frames += [frame for frame in (*record.device, *others, *record.host) if not frame.library]
         paths = list(dict.fromkeys(f.file for f in frames if f.file and _SOURCE.fullmatch(f.file)))[:_MOST_SOURCES]
         for path, data in zip(paths, self._machine.read(paths, self._request.folder, _LARGEST_SOURCE), strict=True):
             parts = [part for part in re.split(r"[\\/:]", posixpath.normpath(path)) if part.strip(".")]

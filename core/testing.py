@@ -31,7 +31,7 @@ def check(
     only: Sequence[str] = (),
     timeout: float = 0,
 ) -> Results:
-    """Checks a PyCUDA script, a kernel or a launch file under the harness, in a child process, as `warplens check` does.
+    """Checks a PyCUDA script, a kernel or a launch file in a child process, as `warplens check` does.
 
     A kernel's `args` are NumPy arrays (which are copied), numbers, None for a null pointer, or texts as for --arg.
     Raises InputError if the call is wrong. With no GPU, PyCUDA or compiler, the verdict is "unchecked".

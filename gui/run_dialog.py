@@ -1,9 +1,7 @@
 """Asks what to run, and remembers it by name."""
 
-import json
 import re
 import shlex
-from dataclasses import asdict, fields
 
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -21,65 +19,29 @@ from PySide6.QtWidgets import (
 )
 
 from warplens.gui import theme
+from warplens.gui.run_forms import KERNEL_ONLY, PROGRAM, Form, save_requests, saved_requests, usual_name
 from warplens.gui.settings import Settings
 from warplens.model.errors import InputError
-from warplens.model.manifest import TOOLS
-from warplens.model.names import base_name
-from warplens.runners.request import Request, split_words
+from warplens.runners.request import split_words
 
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|\\.")
 _SHELL_SYNTAX = re.compile(r"[<>|;&$*`]|\s~")
-_KEY = "configurations"
-# field: label, hint
-_TEXTS = {
-    "program": ("&Program and arguments", "./app 1024, or python train.py"),
-    "folder": ("&Working folder", ""),
-    "environment": ("&Environment", "NAME=VALUE NAME=VALUE"),
-    "input": ("&Input file", "none"),
-    "ssh": ("SSH &host", "this machine"),
-    "launcher": ("&Launcher", "mpirun -n 4, or srun …"),
-    "kernel": ("Only &kernels named", "all"),
-    "suppressions": ("&Suppressions file", ""),
-    "flags": ("More &flags", "--padding 0"),
-    "sanitizer": ("&Checker", "found by itself"),
-}
-_SWITCHES = {
-    "leaks": "Report leaks",
-    "no_pools": "Switch off PyTorch's and CuPy's memory pools",
-    "launches": "List the launches, where the checker can (slower if there are very many)",
-}
-
-
-def saved_requests(settings: Settings) -> dict[str, Request]:
-    """By name, the latest first."""
-    try:
-        known = {field.name for field in fields(Request)}
-        saved = json.loads(settings.text(_KEY) or "{}")
-        return {name: Request(**{key: values[key] for key in known & set(values)}) for name, values in saved.items()}
-    except (ValueError, TypeError, AttributeError):
-        settings.set(f"{_KEY}_unreadable", settings.text(_KEY))  # edited by hand: keep it from being overwritten
-        return {}
-
-
-def _usual_name(request: Request) -> str:
-    """The program's; or the script's, if the program is Python."""
-    names = [base_name(word) for word in request.program[:2]] or [""]
-    return names[-1] if names[0].startswith("python") else names[0]
 
 
 class RunDialog(QDialog):
-    def __init__(self, settings: Settings, parent: QWidget) -> None:
+    def __init__(self, settings: Settings, parent: QWidget, asks: Form = PROGRAM) -> None:
         super().__init__(parent)
-        self._settings, self._saved = settings, saved_requests(settings)
-        self.setWindowTitle("Run a program under the checker")
+        self._settings, self._asks, self._saved = settings, asks, saved_requests(settings, asks)
+        self.setWindowTitle(asks.title)
         self.setMinimumWidth(640)
         self.name, self.tool = QComboBox(), QComboBox()
         self.name.setEditable(True)
         self.name.setCompleter(None)  # type: ignore[arg-type]  # or a new name could not start like an old one
         self.name.addItems(list(self._saved))
-        self.tool.addItems([*TOOLS, "all"])
-        self.texts = {name: QLineEdit(placeholderText=hint) for name, (_, hint) in _TEXTS.items()}
-        self.switches = {name: QCheckBox(label) for name, label in _SWITCHES.items()}
+        self.tool.addItems(asks.tools)
+        self.texts = {name: QLineEdit(placeholderText=hint) for name, (_, hint) in asks.texts.items()}
+        self.switches = {name: QCheckBox(label) for name, label in asks.switches.items()}
+        self._file = next(iter(self.texts.values()))
         self.timeout, self.limit = QSpinBox(maximum=10**6, suffix=" s"), QSpinBox(maximum=10**8)
         for box in (self.timeout, self.limit):
             box.setSpecialValueText("none")
@@ -90,10 +52,10 @@ class RunDialog(QDialog):
 
         form = QFormLayout(self)
         _add_row(form, "&Name", self.name, self.forget)
-        for name, (label, _) in _TEXTS.items():
-            _add_row(form, label, self.texts[name], *([browse] if name == "program" else []))
+        for name, (label, _) in asks.texts.items():
+            _add_row(form, label, self.texts[name], *([browse] if self.texts[name] is self._file else []))
         form.insertRow(2, "&Tool", self.tool)
-        form.addRow("Time&out for each tool", self.timeout)
+        form.addRow("Time&out for each tool" if asks is PROGRAM else "Time&out", self.timeout)
         form.addRow("Report li&mit", self.limit)
         for switch in self.switches.values():
             form.addRow("", switch)
@@ -108,16 +70,19 @@ class RunDialog(QDialog):
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         self._show_saved()
-        self.texts["program"].setFocus()
+        self._file.textChanged.connect(self._enable)
+        self._enable()
+        self._file.setFocus()
 
     def accept(self) -> None:
-        request = Request([], self.tool.currentText(), timeout=self.timeout.value(), limit=self.limit.value())
+        request = self._asks.blank()
+        request.tool, request.timeout, request.limit = self.tool.currentText(), self.timeout.value(), self.limit.value()
         try:
             for name, edit in self.texts.items():
-                is_list = isinstance(getattr(request, name), list)
-                setattr(request, name, split_words(edit.text()) if is_list else edit.text().strip())
+                text, is_list = edit.text() if edit.isEnabled() else "", isinstance(getattr(request, name), list)
+                setattr(request, name, split_words(text) if is_list else text.strip())
             request.validate()
-            if shell := _SHELL_SYNTAX.search(_QUOTED.sub("q", self.texts["program"].text())):
+            if self._asks is PROGRAM and (shell := _SHELL_SYNTAX.search(_QUOTED.sub("q", self._file.text()))):
                 raise InputError(
                     f"there is no shell, so {shell[0].strip()} would be passed as it is; quote it, or use sh -c"
                 )
@@ -127,16 +92,14 @@ class RunDialog(QDialog):
         for name, switch in self.switches.items():
             setattr(request, name, switch.isChecked())
         name = self.name.currentText().strip()
-        if not name or (
-            name in self._saved and name == _usual_name(self._saved[name])
-        ):  # one that the user never chose
-            name = _usual_name(request)
+        if not name or (name in self._saved and name == usual_name(self._saved[name])):  # one that the user never chose
+            name = usual_name(request)
         self._saved = {name: request} | {other: saved for other, saved in self._saved.items() if other != name}
         self._store()
         super().accept()
 
     def _show_saved(self) -> None:
-        request = self._saved.get(self.name.currentText(), Request([]))
+        request = self._saved.get(self.name.currentText(), self._asks.blank())
         for name, edit in self.texts.items():
             value = getattr(request, name)
             edit.setText(shlex.join(value) if isinstance(value, list) else value)
@@ -146,6 +109,11 @@ class RunDialog(QDialog):
         self.timeout.setValue(round(request.timeout))
         self.limit.setValue(request.limit)
 
+    def _enable(self) -> None:
+        """A script makes its own launches."""
+        for name in KERNEL_ONLY if self._asks is not PROGRAM else ():
+            self.texts[name].setEnabled(not self._file.text().strip().endswith(".py"))
+
     def _forget(self) -> None:
         if self._saved.pop(self.name.currentText(), None):
             self.name.removeItem(self.name.findText(self.name.currentText()))
@@ -153,11 +121,11 @@ class RunDialog(QDialog):
             self._show_saved()
 
     def _browse(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "The program")[0]:
-            self.texts["program"].setText(shlex.quote(path))
+        if path := QFileDialog.getOpenFileName(self, "Choose the file")[0]:
+            self._file.setText(shlex.quote(path) if self._asks is PROGRAM else path)
 
     def _store(self) -> None:
-        self._settings.set(_KEY, json.dumps({name: asdict(request) for name, request in self._saved.items()}))
+        save_requests(self._settings, self._asks, self._saved)
 
 
 def _add_row(form: QFormLayout, label: str, field: QWidget, *buttons: QPushButton) -> None:

@@ -12,11 +12,15 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QPlainTextEdit, QPushButto
 from warplens.analysis.changes import compare
 from warplens.checking import Listener, Session, new_log_folder
 from warplens.gui import theme
-from warplens.gui.run_dialog import RunDialog, saved_requests
+from warplens.gui.run_dialog import RunDialog
+from warplens.gui.run_forms import HARNESS, PROGRAM, AnyRequest, Form, latest_form, saved_requests
 from warplens.gui.settings import Settings
+from warplens.harness import HarnessSession
+from warplens.model import manifest
 from warplens.model.errors import InputError
 from warplens.model.findings import Finding
 from warplens.model.manifest import Check
+from warplens.model.names import listed
 from warplens.model.study import Study
 from warplens.runners.request import Request
 
@@ -29,7 +33,7 @@ class _Runner(QThread):
     ended = Signal(object)
     failed = Signal(str)
 
-    def __init__(self, request: Request, logs: Path, parent: QObject) -> None:
+    def __init__(self, request: AnyRequest, logs: Path, parent: QObject) -> None:
         super().__init__(parent)
         self.request, self.logs = request, logs
         self.printed: deque[bytes] = deque(maxlen=64)
@@ -37,7 +41,10 @@ class _Runner(QThread):
     def run(self) -> None:
         listener = Listener(self.isInterruptionRequested, self.began.emit, self.printed.append, self.found.emit)
         try:
-            self.ended.emit(Session(self.request, self.logs, listener, keep_text=True).run())
+            if isinstance(self.request, Request):
+                self.ended.emit(Session(self.request, self.logs, listener, keep_text=True).run())
+            else:
+                self.ended.emit(HarnessSession(self.request, self.logs, listener, keep_text=True).run())
         except (InputError, OSError) as error:
             self.failed.emit(str(error))
         except Exception as error:  # or the window would wait for ever
@@ -46,8 +53,8 @@ class _Runner(QThread):
 
 
 def _listed(label: str, findings: list[Finding]) -> str:
-    names = "; ".join(finding.where or finding.title for finding in findings[:4])
-    return f"{label}: {names}{f' and {len(findings) - 4} more' if len(findings) > 4 else ''}." if findings else ""
+    names = listed((finding.where or finding.title for finding in findings), 4, "; ")
+    return names and f"{label}: {names}."
 
 
 class RunPanel(QWidget):
@@ -58,7 +65,7 @@ class RunPanel(QWidget):
         super().__init__()
         self._settings = settings
         self._runner: _Runner | None = None
-        self._last: tuple[Request, Study] | None = None
+        self._last: tuple[AnyRequest, Study] | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.name = ""
         self.status, self.command = theme.plain_label(), QLineEdit(readOnly=True)
@@ -86,20 +93,26 @@ class RunPanel(QWidget):
 
     @property
     def request(self) -> Request | None:
-        """The one that was run last."""
-        return next(iter(saved_requests(self._settings).values()), None)
+        """The program that was run last."""
+        return next((r for r in saved_requests(self._settings).values() if isinstance(r, Request)), None)
 
     def ask(self) -> None:
+        self._ask(PROGRAM)
+
+    def ask_for_check(self) -> None:
+        self._ask(HARNESS)
+
+    def _ask(self, form: Form) -> None:
         if not self.is_running:
-            dialog = RunDialog(self._settings, self.window())
+            dialog = RunDialog(self._settings, self.window(), form)
             dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             dialog.accepted.connect(self.again)
             dialog.open()
 
     def again(self) -> None:
-        saved = saved_requests(self._settings)
+        saved = saved_requests(self._settings, latest_form(self._settings))
         if self.is_running or not saved:
-            self.ask()
+            self._ask(latest_form(self._settings))
             return
         self.name, request = next(iter(saved.items()))
         try:
@@ -127,7 +140,8 @@ class RunPanel(QWidget):
             self._runner.requestInterruption()
 
     def _began(self, check: Check) -> None:
-        self.status.setText(f"Running {self.name} under {check.tool}…")
+        tool = "the harness" if check.tool == manifest.HARNESS else check.tool
+        self.status.setText(f"Running {self.name} under {tool}…")
         self.command.setText(check.command)
         self.command.setCursorPosition(0)
 

@@ -24,7 +24,7 @@ class Welcome(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.open, self.paste = QPushButton("Open logs…"), QPushButton("Paste a log")
-        self.run = QPushButton("Run a program…")
+        self.run, self.check = QPushButton("Run a program…"), QPushButton("Check a kernel…")
         self.samples = [QPushButton(title) for title in SAMPLES]
         layout = _centred(self)
         layout.addWidget(QLabel("<h1>warplens</h1>"))
@@ -36,7 +36,7 @@ class Welcome(QWidget):
             )
         )
         buttons = QHBoxLayout()
-        for button in (self.open, self.paste, self.run):
+        for button in (self.open, self.paste, self.run, self.check):
             button.setMinimumHeight(40)
             buttons.addWidget(button)
         layout.addLayout(buttons)

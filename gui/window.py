@@ -77,6 +77,7 @@ class Window(QMainWindow):
         self.welcome.paste.clicked.connect(self.paste)
         self.welcome.sample_chosen.connect(self._open_sample)
         self.welcome.run.clicked.connect(self.run_panel.ask)
+        self.welcome.check.clicked.connect(self.run_panel.ask_for_check)
         self.waiting.cancel.clicked.connect(self.cancel)
         self.run_panel.found.connect(self._show_run)
         self.run_panel.failed.connect(self.complain)
@@ -129,6 +130,7 @@ class Window(QMainWindow):
 
         run = self.menuBar().addMenu("&Run")
         run.addAction("&Run a program…", "Ctrl+R", self.run_panel.ask)
+        run.addAction("&Check a script or kernel…", "Ctrl+K", self.run_panel.ask_for_check)
         run.addAction("Run &again", "F6", self.run_panel.again)
         run.addAction("&Stop", "Shift+F6", self.run_panel.stop)
         run.addAction("&Doctor…", "Ctrl+D", self._doctor)

@@ -121,9 +121,8 @@ def _describe(run: Run, seen: dict[Entry, int]) -> Run:
         run.checked = bool(from_checker)
     elif banners or summaries:
         run.checked = True
-    doubts = [notice.text for event in (Event.NOT_RUN, Event.DOUBT, Event.DROPPED) for notice in notices[event]]
-    if not run.reports:  # with a fault to look at, the crash that it led to is no news
-        doubts += [notice.text for notice in notices[Event.CRASH]]
+    doubting = Event.NOT_RUN, Event.DOUBT, Event.DROPPED, Event.CRASH
+    doubts = [notice.text for event in doubting for notice in notices[event]]
     if run.checked is not None:
         for notice in notices[Event.UNREAD]:
             (doubts if _ALARMING.search(notice.text) else run.notes).append(f"Not understood: {notice.text[:300]}")

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 
+from warplens.model.names import listed
 from warplens.model.study import Study
 from warplens.resources import FOLDER
 
@@ -94,8 +95,4 @@ def describe(study: Study) -> dict[str, str]:
         }
         for label, text in stated.items():
             values.setdefault(label, {}).update({text: None} if text else {})
-    return {
-        label: "; ".join(list(texts)[:8]) + (f" and {len(texts) - 8:,} more" if len(texts) > 8 else "")
-        for label, texts in values.items()
-        if texts
-    }
+    return {label: listed(texts, 8, "; ") for label, texts in values.items() if texts}

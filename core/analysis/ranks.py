@@ -1,12 +1,12 @@
 """Many runs of one program: which are absent, and which differ from the rest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from warplens.analysis.verdicts import run_name
 from warplens.model.kinds import Verdict
-from warplens.model.names import counted
+from warplens.model.names import counted, listed
 from warplens.model.runs import Run
 from warplens.model.study import Study
 
@@ -69,7 +69,7 @@ def in_words(study: Study) -> list[str]:
 
     def state(group: Alike) -> str:
         places = [findings[index].where or str(findings[index].kind) for index in group.findings]
-        return _listed(places, 3, "; ") or ("unchecked" if group.unchecked else "clean")
+        return listed(places, 3, "; ") or ("unchecked" if group.unchecked else "clean")
 
     usual, *others = groups
     total = sum(group.size for group in groups)
@@ -86,13 +86,8 @@ def _span(low: int, high: int) -> str:
 
 def _names(runs: Sequence[Run]) -> str:
     if not (ranks := sorted(run.rank for run in runs if run.rank is not None)):
-        return _listed(map(run_name, runs), 3)
+        return listed(map(run_name, runs), 3)
     stretches = [[rank for _, rank in run] for _, run in groupby(enumerate(ranks), lambda pair: pair[1] - pair[0])]
     named = ", ".join(_span(stretch[0], stretch[-1]) for stretch in stretches[:_MOST_NAMED])
     rest = sum(map(len, stretches[_MOST_NAMED:]))
     return f"Rank{'s' * (len(ranks) > 1)} {named}" + (f" and {rest:,} more" if rest else "")
-
-
-def _listed(items: Iterable[str], most: int, between: str = ", ") -> str:
-    names = list(items)
-    return between.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

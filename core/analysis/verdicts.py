@@ -6,7 +6,7 @@ from itertools import groupby
 from warplens.model import journal
 from warplens.model.kinds import Verdict
 from warplens.model.manifest import Ending
-from warplens.model.names import base_name, counted
+from warplens.model.names import base_name, counted, listed
 from warplens.model.runs import Run
 from warplens.model.study import Study
 
@@ -113,5 +113,4 @@ def run_name(run: Run) -> str:
 
 
 def _names(runs: Sequence[Run]) -> str:
-    names = list(dict.fromkeys(map(run_name, runs)))
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return listed(map(run_name, runs), 3)

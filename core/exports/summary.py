@@ -1,7 +1,6 @@
 """A finding's facts as labelled lines, for the terminal, the window and the clipboard."""
 
 import re
-from collections.abc import Iterable
 
 from warplens.analysis import catalogue
 from warplens.analysis.offsets import main_buffer
@@ -9,7 +8,7 @@ from warplens.analysis.verdicts import run_name
 from warplens.model.findings import Finding
 from warplens.model.frames import own_line
 from warplens.model.kinds import CALL_ERRORS, Kind
-from warplens.model.names import counted
+from warplens.model.names import counted, listed
 from warplens.model.records import Origin, Reason
 from warplens.model.rows import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, Rows
 from warplens.model.study import Study
@@ -41,7 +40,7 @@ def facts(study: Study, finding: Finding) -> list[tuple[str, str]]:
     if finding.launch:
         lines.append(("Launch", f"grid {finding.launch.grid}, block {finding.launch.block}"))
     if finding.kind is Kind.RACE:
-        lines.append(("Between", _listed(_race_sides(study, rows))))
+        lines.append(("Between", listed(_race_sides(study, rows))))
         lines += [("For one", _race_example(study, finding))] if record.reason else []
     if (
         record.device
@@ -62,12 +61,12 @@ def facts(study: Study, finding: Finding) -> list[tuple[str, str]]:
     if record.launch and not finding.at_launch and (launcher := own_line(record.host)):
         lines.append(("Launched at", launcher.place or ""))
     if len(study.runs) > 1:
-        lines.append(("Runs", _listed(run_name(study.runs[run]) for run in finding.runs)))
+        lines.append(("Runs", listed(run_name(study.runs[run]) for run in finding.runs)))
     if record.device and not any(frame.file for frame in record.device) and finding.kind not in CALL_ERRORS:
         lines.append(("No line", NO_DEVICE_LINE))
     noticed = [own_line(r.host) for r in finding.related if r.kind is Kind.LAUNCH_FAILURE]
     if places := [frame.place for frame in noticed if frame and frame.place and frame != finding.location]:
-        lines.append(("Noticed at", _listed(places)))
+        lines.append(("Noticed at", listed(places)))
     if finding.followers:
         lines.append(("Folded in", f"{counted(finding.followers, 'other report')} of the same failure"))
     return lines
@@ -133,8 +132,3 @@ def _race_example(study: Study, finding: Finding) -> str:
         f"Element {element:,}: {record.access} by thread {one} of block {block}, and"
         f" {record.conflicts[0].access} by thread {other} of block {other_block}"
     )
-
-
-def _listed(items: Iterable[str], most: int = 6) -> str:
-    distinct = list(dict.fromkeys(items))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")

@@ -19,6 +19,7 @@ from warplens.model.names import base_name
 from warplens.model.records import Origin, Record
 
 _ROOT = "ComputeSanitizerOutput"
+_ANY_FOLDER = "^(.*[^A-Za-z0-9_.+-])?"
 _INSTEAD = "Mute it with a rule in warplens.toml instead."
 _WHOLE_STACK = "A log from `compute-sanitizer --xml --save FILE` has the whole stack, and gives a narrower one."
 
@@ -86,7 +87,8 @@ def _element(tag: str, *children: Element, **texts: object) -> Element:
 
 
 def _literal(text: str) -> str:
-    return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
+    """With no backslash: the checker treats a path's pattern as a path, and a slash of either sort breaks it."""
+    return re.sub(r"[$.|?*+(){}]", r"[\g<0>]", re.sub(r"[][\\/^]", "\0", text)).replace("\0", ".")
 
 
 def _function(frame: Frame) -> str | None:
@@ -96,7 +98,7 @@ def _function(frame: Frame) -> str | None:
 
 
 def _file(path: str | None) -> str | None:
-    return path and f"^(.*[/\\\\])?{_literal(base_name(path))}$"
+    return path and f"{_ANY_FOLDER}{_literal(base_name(path))}$"
 
 
 def _where(frame: Frame) -> Element:
@@ -143,4 +145,4 @@ def _call(record: Record) -> Element:
 def _module(frame: Frame) -> str:
     """Without its folder or version."""
     name, shared, _ = base_name(frame.module or "").partition(".so")
-    return f"^(.*[/\\\\])?{_literal(name + shared)}{'.*' if shared else ''}$"
+    return f"{_ANY_FOLDER}{_literal(name + shared)}{'.*' if shared else ''}$"

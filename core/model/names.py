@@ -1,6 +1,7 @@
 """Function and file names as people say them."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 import pycxxfilt
@@ -9,7 +10,7 @@ _CLONE = re.compile(r"^\[clone .*?\)\] | \[clone [^\]]*\]")
 _TOKEN = re.compile(
     r"\(anonymous namespace\)|<unnamed>|operator ?(?:\(\)|\[\]|[-+*/%^&|~!=<>]{1,3}?(?=[ (<]))|->|::|\w+|."
 )
-_VERSIONED_NAMESPACE = re.compile(r"::(?:THRUST|CUB)_\d\w*")
+_VERSIONED_NAMESPACE = re.compile(r"::(?:THRUST|CUB)_\d\w*|^_INTERNAL_\w+::")
 
 
 def demangle(name: str) -> str:
@@ -50,3 +51,9 @@ def base_name(path: str) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 write`, `1,024 writes`."""
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("s", "ch")) else "s")
+
+
+def listed(items: Iterable[str], most: int = 6, between: str = ", ") -> str:
+    """Each once: `a, b and 3 more`."""
+    distinct = list(dict.fromkeys(items))
+    return between.join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")

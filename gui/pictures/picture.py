@@ -14,7 +14,7 @@ from warplens.gui.state import State
 from warplens.model.findings import Finding
 from warplens.model.kinds import CALL_ERRORS, Kind
 from warplens.model.records import Origin
-from warplens.model.rows import BLOCK, OTHER_THREAD, THREAD, Array
+from warplens.model.rows import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, Array
 from warplens.model.study import Study
 
 _HELP = "Hover to name a report, click to select, drag to filter. Wheel zooms, right-drag pans, double-click resets."
@@ -45,10 +45,11 @@ def in_words(finding: Finding) -> str:
 
 def name_report(study: Study, row: int) -> str:
     rows, record = study.rows.take(slice(row, row + 1)), study.record(row)
+    order = [("thread", THREAD), ("and thread", OTHER_THREAD), ("of block", BLOCK)]
+    if rows.has(*OTHER_BLOCK)[0]:
+        order = [order[0], order[2], order[1], ("of block", OTHER_BLOCK)]
     parts = [
-        f"{label} ({', '.join(str(rows[name][0]) for name in names)})"
-        for label, names in (("thread", THREAD), ("and thread", OTHER_THREAD), ("of block", BLOCK))
-        if rows.has(*names)[0]
+        f"{label} ({', '.join(str(rows[name][0]) for name in names)})" for label, names in order if rows.has(*names)[0]
     ]
     if rows.has("address")[0]:
         address, size = int(rows["address"][0]), int(rows["size"][0])

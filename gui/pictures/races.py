@@ -1,18 +1,21 @@
-"""Which thread conflicts with which, by warp, over the two source lines."""
+"""Which thread conflicts with which, by warp or by block, over the two source lines."""
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
+from warplens.analysis.thread_grid import WARP
 from warplens.gui import theme
 from warplens.gui.pictures.picture import NothingToDraw, Picture, in_words, why_no_numbers
-from warplens.gui.pictures.threads import WARP
 from warplens.gui.state import State
 from warplens.model.findings import Finding
 from warplens.model.frames import Frame
-from warplens.model.rows import OTHER_THREAD, THREAD
+from warplens.model.rows import BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD, Array, Rows
+
+_MOST_SHADED, _MOST_NAMED = 256, 16  # blocks
 
 
 class RacePlot(Picture):
@@ -40,17 +43,19 @@ class RacePlot(Picture):
         own = finding.rows[study.rows.has(*THREAD, *OTHER_THREAD).take(finding.rows)]
         if not len(own):
             raise why_no_numbers(finding, "threads")
-        rows = study.rows.take(own, THREAD + OTHER_THREAD)
+        rows = study.rows.take(own, THREAD + OTHER_THREAD + BLOCK + OTHER_BLOCK)
         first, second = (np.array([rows[name] for name in names], np.int64) for names in (THREAD, OTHER_THREAD))
         seen = np.maximum(first.max(axis=1), second.max(axis=1)) + 1
         # Threads are numbered row by row, so only the row's length matters, and that is nearly always a power of two.
         block = finding.launch.block if finding.launch else [1 << (int(n) - 1).bit_length() for n in seen]
         weights = np.array([1, block[0], block[0] * block[1]])
-        writes = np.array([record.access == "write" for record in study.records]).take(rows["entry"])
+        writes = np.array([record.access != "read" for record in study.records]).take(rows["entry"])
         writer, other = weights @ np.where(writes, first, second), weights @ np.where(writes, second, first)
         warps = int(max(writer.max(), other.max())) // WARP + 1
         if warps > 2048 or min(writer.min(), other.min()) < 0:
             raise NothingToDraw("The log's thread numbers are beyond those of any GPU; it may be damaged.")
+        if rows.has(*BLOCK, *OTHER_BLOCK).all() and self._across_blocks(finding, own, rows, writes, writer, other):
+            return
         size = warps * WARP
 
         plot.begin(colours, "the thread that writes", "the other thread")
@@ -65,6 +70,7 @@ class RacePlot(Picture):
                 [(warp * WARP, f"{warp * WARP} (warp {warp})") for warp in range(warps)] + [(size - 1, str(size - 1))],
             )
         within = np.array([record.severity != "error" for record in study.records]).take(rows["entry"])
+        within = writer // WARP == other // WARP if finding.launch else within
         plot.locate(writer.astype(float), other.astype(float), own)
         plot.faults(self.state.passes, ~within)
         plot.faults(self.state.passes, within, colours.memory, "s")
@@ -81,6 +87,33 @@ class RacePlot(Picture):
         unprinted = " More were not printed." * any(study.runs[run].not_printed for run in finding.runs)
         self.describe(in_words(finding), key, numbered + unprinted)
 
+    def _across_blocks(
+        self, finding: Finding, own: Array, rows: Rows, writes: Array, writer: Array, other: Array
+    ) -> bool:
+        """The whole grid, if the race spans blocks. Each thread is a step of the way through its block."""
+        if not finding.launch:
+            return False
+        plot, colours, grid = self.plots[0], self.colours, finding.launch.grid
+        weights = np.array([1, grid[0], grid[0] * grid[1]])
+        first, second = (weights @ np.array([rows[name] for name in names], np.int64) for names in (BLOCK, OTHER_BLOCK))
+        apart = first != second
+        if not apart.any():
+            return False
+        blocks, threads = int(max(first.max(), second.max())) + 1, prod(finding.launch.block)
+        plot.begin(colours, "block of the thread that writes", "block of the other thread")
+        for block in range(blocks) if blocks <= _MOST_SHADED else ():
+            plot.box(QRectF(block, block, 1, 1), colours.tint(colours.ink, 0.08))
+        for side in ("bottom", "left") if blocks <= _MOST_NAMED else ():
+            plot.name_ticks(side, [(block + 0.5, str(block)) for block in range(blocks)])
+        x, y = np.where(writes, first, second), np.where(writes, second, first)
+        plot.locate(x + (writer + 0.5) / threads, y + (other + 0.5) / threads, own)
+        plot.faults(self.state.passes, apart)
+        plot.faults(self.state.passes, ~apart, colours.memory, "s")
+        plot.frame(-0.02 * blocks, 1.02 * blocks, -0.04 * blocks, 1.04 * blocks)
+        key = [("●", colours.fault, "between blocks: no barrier helps"), ("■", colours.memory, "within a block")]
+        self.describe(in_words(finding), key, "Each access shows one of the threads that it races with.")
+        return True
+
     def follow_report(self) -> None:
         if not self.stale:
             self._show_sides()
@@ -91,8 +124,9 @@ class RacePlot(Picture):
         sides = (
             [(record.access, record.innermost), *((c.access, c.frame) for c in record.conflicts[:1])] if record else []
         )
-        sides.sort(key=lambda side: side[0] != "write")
+        sides.sort(key=lambda side: side[0] == "read")
         self.footer.setVisible(len(sides) == 2)
         for (title, code), (access, frame), who in zip(self.sides, sides, ("One thread", "Another"), strict=False):
-            title.setText(f"{who} {access}s, at {frame.place or frame.name}:")
+            does = "does an atomic" if access == "atomic" else f"{access}s"
+            title.setText(f"{who} {does}, at {frame.place or frame.name}:")
             code.setText((self._line_of(frame) or "(the source is not on this machine)")[:200])

@@ -10,6 +10,7 @@ from warplens.gui.pictures.picture import Picture
 from warplens.gui.pictures.races import RacePlot
 from warplens.gui.pictures.runs import RunsMap
 from warplens.gui.pictures.stages import Stages
+from warplens.gui.pictures.sweep import SweepPlot
 from warplens.gui.pictures.threads import ThreadMap
 from warplens.gui.state import State
 from warplens.model.frames import Frame
@@ -22,7 +23,8 @@ class PictureTabs(QTabWidget):
         self._state = state
         self.offsets, self.race, self.stages = OffsetPlot(state), RacePlot(state, line_of), Stages(state)
         self.threads, self.addresses, self.runs = ThreadMap(state), AddressMap(state), RunsMap(state)
-        self._all = [self.offsets, self.race, self.stages, self.threads, self.addresses, self.runs]
+        self.sweep = SweepPlot(state)
+        self._all = [self.sweep, self.offsets, self.race, self.stages, self.threads, self.addresses, self.runs]
         self._chosen: Picture | None = None  # by the user: it stays while the findings change
         self._arranging = False
         for picture in self._all:
@@ -57,6 +59,8 @@ class PictureTabs(QTabWidget):
             suited.insert(0, self.offsets)
         elif finding and not finding.record.device:
             suited.reverse()
+        if finding and self._state.study.runs[finding.runs[0]].sweep:
+            suited.insert(0, self.sweep)
         if len(self._state.study.runs) > 1:
             suited.append(self.runs)
         self._arranging = True

@@ -14,8 +14,6 @@ from warplens.model.findings import Finding
 from warplens.model.names import counted
 from warplens.model.rows import Array
 
-__all__ = ["WARP", "ThreadMap"]
-
 
 class ThreadMap(Picture):
     title = "Threads"

@@ -17,12 +17,14 @@ from warplens.resources import FOLDER
 from warplens.runners.harness import abi
 from warplens.runners.harness.ptx.facts import Facts
 from warplens.runners.harness.ptx.reading import read_ptx
-from warplens.runners.harness.ptx.rewrite import rewrite
+from warplens.runners.harness.ptx.rewrite import FEW_REGISTERS, rewrite
 from warplens.runners.harness.ptx.syntax import SOURCE, PtxError
 from warplens.runners.local import Local
 
 _CONSTANT_BYTES = 65536
 _REGISTERS = re.compile(r"Compiling entry function '([^']+)'.*?Used (\d+) registers", re.DOTALL)
+_SPILLS = re.compile(r"Function properties for (\S+)\s.*?(\d+) bytes spill stores", re.DOTALL)
+_FEW_SPILLS = 24  # bytes
 _NO_NVCC = (
     "No CUDA compiler was found. Install the CUDA toolkit or `pip install nvidia-cuda-nvcc`, or put nvcc on PATH."
 )
@@ -159,11 +161,11 @@ class Builder:
             registers = {name: int(count) for name, count in _REGISTERS.findall(said)}
             try:
                 text, facts = self.rewritten(ptx, arch, tracking, registers)
-                return [
-                    plain,
-                    self.assemble(text, arch, [o for o in options if o.startswith("--fmad")])[0],
-                    facts.dumps().encode(),
-                ]
+                fusing = [option for option in options if option.startswith("--fmad")]
+                checked, said = self.assemble(text, arch, fusing)
+                if (roomier := _with_room(text, said)) != text:
+                    checked, _ = self.assemble(roomier, arch, fusing)
+                return [plain, checked, facts.dumps().encode()]
             except (BuildError, LookupError, ValueError) as error:
                 raise PtxError(" ".join(str(error).split()[:60])) from error
 
@@ -171,6 +173,13 @@ class Builder:
             [ptx, arch, tracking, list(options), only, self._own_code], make, lambda _: True
         )
         return Build(plain, checked, Facts.loads(facts.decode()))
+
+
+def _with_room(ptx: str, said: str) -> str:
+    """Gives 8 more registers to the small kernels that had to spill many."""
+    tight = {name for name, spilled in _SPILLS.findall(said) if int(spilled) > _FEW_SPILLS}
+    capped = re.compile(rf"(\.entry ([\w$]+)\(.*\.maxnreg ){FEW_REGISTERS}$", re.MULTILINE)
+    return capped.sub(lambda match: f"{match[1]}{FEW_REGISTERS + 8 * (match[2] in tight)}", ptx)
 
 
 def assembler_options(options: Sequence[str]) -> list[str]:

@@ -36,12 +36,14 @@ class KernelFile:
         loaded = launcher.load(build, Source())
         self.checked = Checked(loaded, build.facts.kernels[name], loaded.module.get_function(name))
         self._arguments = [read_argument(text) for text in request.arguments]
-        if not request.block or len(self._arguments) != len(self.checked.kernel.arguments):
+        signature, names = demangle(name).removeprefix("void "), self.checked.names
+        if len(self._arguments) != len(names):
             raise InputError(
-                f"{demangle(name).removeprefix('void ')} needs --block, and {counted(len(self.checked.names), 'argument')}"
-                f" ({', '.join(self.checked.names) or 'none'}), each with --arg: `float[n]`, `int[n]:random`, `data.npy`, `n`."
-                f" It was given {len(self._arguments)}"
+                f"{signature} takes {counted(len(names), 'argument')} ({', '.join(names) or 'none'}), and was given"
+                f" {len(self._arguments)}. Give each with --arg: n, 'float[n]', 'int[n]:random' or data.npy"
             )
+        if not request.block:
+            raise InputError(f"{signature} needs the launch's shape: --block 256, and --grid for more than one block")
 
     def launch(self, n: int | None) -> None:
         request, kernel, launcher = self._request, self.checked.kernel, self._launcher

@@ -5,31 +5,28 @@ import struct
 import sys
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import psutil
 import pycuda._driver as cuda
 
 from warplens.model import cuda_errors
 from warplens.model.frames import Frame, Stack, own_line
 from warplens.model.kinds import Kind
-from warplens.model.names import counted, short_name
 from warplens.model.records import Launch, Reason, Record
 from warplens.model.rows import Array
 from warplens.runners.harness import abi, device, limits
 from warplens.runners.harness.abi import Outcome
 from warplens.runners.harness.building import Build
+from warplens.runners.harness.coverage import Coverage
 from warplens.runners.harness.decoding import Scene, decode
 from warplens.runners.harness.limits import Passed
 from warplens.runners.harness.lines import Source
 from warplens.runners.harness.logbook import Logbook, Reports
-from warplens.runners.harness.memory import Allocation, Memory
+from warplens.runners.harness.memory import Allocation, HostMemory, Memory
 from warplens.runners.harness.preparing import Options, Preparation
 from warplens.runners.harness.ptx.facts import Facts, Kernel
 from warplens.runners.harness.ptx.rewrite import ADDRESSES
@@ -86,7 +83,7 @@ class Launcher:
         self.lock = threading.RLock()
         self.is_dead = False
         self.workspace = 0  # for a grid-wide sync
-        self._seen: dict[object, tuple[Kernel, Facts, Source]] = {}
+        self._coverage = Coverage()
         self._chosen: set[str] = set()
 
     def gpu(self) -> device.Device:
@@ -148,7 +145,7 @@ class Launcher:
         pointers = {origin: int.from_bytes(arguments[at : at + 8], "little") for origin, at in places.items()}
         covered = dict(zip(limits.offsets(passed), (argument.view for argument in passed), strict=False))
         views = {origin: view for origin, at in places.items() if (view := covered.get(at))}
-        scene = Scene(loaded.facts, kernel, launch, pointers, self.memory, loaded.source, (), _HostMemory().has)
+        scene = Scene(loaded.facts, kernel, launch, pointers, self.memory, loaded.source, (), HostMemory().has)
         words = np.frombuffer(arguments, np.uint64).tolist() if kernel.untraced else []
         borrowed = [allocation for word in [*pointers.values(), *words] if (allocation := self._borrow(word))]
         try:
@@ -194,7 +191,7 @@ class Launcher:
         if (state := ready.state.tobytes()) != loaded.state:
             device.upload(loaded.state_address, state)
             loaded.state = state
-        self._seen[checked.kernel.name, loaded.source.text] = checked.kernel, loaded.facts, loaded.source
+        self._coverage.add(checked.kernel, loaded.facts, loaded.source)
         try:
             if shared > allowed:
                 checked.function.set_attribute(limit, shared)
@@ -304,20 +301,8 @@ class Launcher:
 
     def finish(self) -> None:
         """Says what was covered, and ends the log."""
-        kernels = [kernel for kernel, _, _ in self._seen.values()]
-        if kernels:
-            traced, untraced = sum(k.traced for k in kernels), sum(k.untraced for k in kernels)
-            self.log.note(
-                f"Of the {counted(traced + untraced, 'memory access')} in the code of {counted(len(kernels), 'kernel')},"
-                f" the harness traced {traced:,} to a buffer"
-                + ("; it checked the rest against all live allocations." if untraced else ".")
-            )
-        for kernel, facts, source in self._seen.values():
-            for name, count in Counter(name for name, _ in kernel.unchecked).items():
-                stacks = (source.placed(facts.sites[site].stack) for other, site in kernel.unchecked if other == name)
-                places = list(dict.fromkeys(frame.place for frame in map(own_line, stacks) if frame))
-                at = f" ({', '.join(map(str, places[:4]))}{', …' * (len(places) > 4)})" if places else ""
-                self.log.note(f"Not checked in {short_name(kernel.name)}: {count:,} × {name}{at}.")
+        for text in self._coverage.notes():
+            self.log.note(text)
         if self.options.only and self.options.tracking:
             self.log.note(f"Races and unwritten memory were looked for in {', '.join(self.options.only)} only.")
             for name in set(self.options.only) - self._chosen:
@@ -328,17 +313,3 @@ class Launcher:
 def _is_unplaced(key: int) -> bool:
     fields = abi.unpack(key)
     return (fields["outcome"], fields["space"], fields["origin"]) == (Outcome.OUTSIDE, abi.Space.GLOBAL, 0)
-
-
-class _HostMemory:
-    """The process's own ordinary memory, read only if it is asked for."""
-
-    @cached_property
-    def _ranges(self) -> list[tuple[int, int]]:
-        with suppress(psutil.Error, AttributeError, ValueError):
-            maps = [m for m in psutil.Process().memory_maps(grouped=False) if "r" in m.perms and "nvidia" not in m.path]
-            return [(int(low, 16), int(high, 16)) for low, high in (m.addr.split("-") for m in maps)]
-        return []
-
-    def has(self, address: int) -> bool:
-        return any(low <= address < high for low, high in self._ranges)

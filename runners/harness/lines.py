@@ -55,14 +55,18 @@ class Source:
         pieces = [piece for file in self._files for piece in _pieces(file) if piece[1]]
         for file, numbered in sorted(pieces, key=likeness)[:50]:
             texts = [text for _, text in numbered]
-            if not wanted & set(texts):
-                break
-            for _, start, end, other, other_end in SequenceMatcher(None, lines, texts, False).get_opcodes():
+            left = ["\0" if number in places else line for number, line in enumerate(lines, 1)]
+            if not set(filter(None, left)) & set(texts):
+                continue
+            for _, start, end, other, other_end in SequenceMatcher(None, left, texts, False).get_opcodes():
+                in_step = end - start == other_end - other
                 for index in range(start, end):  # between equal lines are those that had something filled in
-                    near = [other + index - start] if end - start == other_end - other else range(other, other_end)
-                    scores = [(SequenceMatcher(None, lines[index], texts[k]).ratio(), k) for k in near[:20]]
-                    if lines[index] and scores and max(scores)[0] >= _LEAST_LIKENESS:
-                        places.setdefault(index + 1, (file, numbered[max(scores)[1]][0]))
+                    near = [other + index - start] if in_step else range(other, other_end)[:20]
+                    score, k = max(
+                        ((SequenceMatcher(None, left[index], texts[k]).ratio(), k) for k in near), default=(0, 0)
+                    )
+                    if left[index] and score >= _LEAST_LIKENESS / (1 + in_step):
+                        places.setdefault(index + 1, (file, numbered[k][0]))
         return places
 
     def argument_names(self, start: Frame, count: int) -> list[str]:

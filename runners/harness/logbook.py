@@ -25,7 +25,7 @@ class Reports:
 
 class Logbook:
     def __init__(self, path: Path, tool: str, limit: int) -> None:
-        self._file, self._limit = path.open("ab", buffering=0), limit
+        self._path, self._limit = path.absolute(), limit
         self._names: dict[Record, str] = {}
         self._listed: Counter[Record] = Counter()
         self._said: set[str] = set()
@@ -39,7 +39,8 @@ class Logbook:
         self.write({journal.MARK: journal.FORMAT, "tool": tool})
 
     def write(self, *lines: Line) -> None:
-        self._file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+        with self._path.open("ab", buffering=0) as file:
+            file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
 
     def note(self, text: str) -> None:
         self._once("note", text)

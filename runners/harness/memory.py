@@ -3,8 +3,12 @@
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+import psutil
 
 from warplens.model.frames import Stack
 
@@ -86,3 +90,17 @@ class Memory:
 
 def _base(allocation: Allocation) -> int:
     return allocation.base
+
+
+class HostMemory:
+    """The process's own ordinary memory, read only if it is asked for."""
+
+    @cached_property
+    def _ranges(self) -> list[tuple[int, int]]:
+        with suppress(psutil.Error, AttributeError, ValueError):
+            maps = [m for m in psutil.Process().memory_maps(grouped=False) if "r" in m.perms and "nvidia" not in m.path]
+            return [(int(low, 16), int(high, 16)) for low, high in (m.addr.split("-") for m in maps)]
+        return []
+
+    def has(self, address: int) -> bool:
+        return any(low <= address < high for low, high in self._ranges)

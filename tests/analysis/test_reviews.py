@@ -19,6 +19,7 @@ INCOMPLETE = {
     "no kernel ran": text("wrong_arch"),
     "launches after a fault": GUARD.replace("cudaDeviceSynchronize", "cudaLaunchKernel"),
     "summary only": CLEAN.replace("0 errors", "3 errors"),
+    "killed by the shell": UNWRITTEN + "Segmentation fault (core dumped)\n",
     "another run crashed": [UNWRITTEN, text("host_crash.memcheck")],
     "a rank is absent": "".join(f"[1,{rank}]<stdout>:{line}\n" for rank in (0, 2) for line in UNWRITTEN.splitlines()),
 }

@@ -15,7 +15,7 @@ DOC = (Path(__file__).parents[2] / "docs/tables.md").read_text()
 
 
 def test_the_public_api_is_small():
-    assert warplens.__all__ == ["InputError", "Results", "__version__", "load"]
+    assert warplens.__all__ == ["InputError", "Results", "__version__", "check", "load"]
 
 
 @pytest.mark.parametrize("name", TABLES)

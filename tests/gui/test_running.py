@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QApplication
 
 from support import path, processes_with, replay, text
 from warplens.gui.doctor_dialog import DoctorDialog
-from warplens.gui.run_dialog import RunDialog, saved_requests
+from warplens.gui.run_dialog import RunDialog
+from warplens.gui.run_forms import saved_requests
 
 LEFT, CTRL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
 

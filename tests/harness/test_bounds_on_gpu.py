@@ -185,7 +185,10 @@ def test_ptx_and_a_launch_file(tmp_path, gpu):
     ],
 )
 def test_a_wrong_launch_is_named_at_the_scripts_line(script, launch, cause, words):
-    source = f'a = cuda.mem_alloc(4)\nk = SourceModule("__global__ void k(int *a, int n) {{ *a = n; }}").get_function("k")\nk({launch})'
+    source = f"""
+        a = cuda.mem_alloc(4)
+        k = SourceModule("__global__ void k(int *a, int n) {{ *a = n; }}").get_function("k")
+        k({launch})"""
     (finding,) = script(source)["findings"]
     assert (finding["cause"]["name"], finding["line"]) == (cause, 5) and words in finding["cause"]["evidence"]
 
@@ -268,8 +271,5 @@ def test_a_script_is_swept_by_its_argument(script):
         n = int(sys.argv[1])
         k = SourceModule("__global__ void k(int *a) { __shared__ volatile int s[40]; s[threadIdx.x] = 1; *a = s[0]; }")
         k.get_function("k")(cuda.mem_alloc(4), block=(n, 1, 1))"""
-    assert "n = 41," in " ".join(
-        warplens.analysis.verdicts.remarks(
-            warplens.load(script(source, "{n}", sweep=(30, 64))["runs"][0]["source"])._study
-        )
-    )
+    trials = script(source, "{n}", sweep=(30, 64))["runs"][0]["sweep"]
+    assert min(trial["n"] for trial in trials if trial["faults"]) == 41

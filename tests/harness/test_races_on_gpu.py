@@ -16,7 +16,8 @@ import sys, pycuda.autoinit, pycuda.driver as cuda, pycuda.compiler
 v, copy = cuda.mem_alloc(256), cuda.mem_alloc(256)
 cuda.memset_d8(v, 0, int(sys.argv[1]))
 cuda.memcpy_dtod(copy, v, 256)
-bump = pycuda.compiler.SourceModule('#include "{DATA}/corpus/partial_memset.cu"', no_extern_c=True).get_function("_Z4bumpPi")
+module = pycuda.compiler.SourceModule('#include "{DATA}/corpus/partial_memset.cu"', no_extern_c=True)
+bump = module.get_function("_Z4bumpPi")
 bump(v if sys.argv[2] == "itself" else copy, block=(32, 1, 1), grid=(2, 1))
 """
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import warplens
-from support import has, path, processes_with, replay, text
+from support import call, has, path, processes_with, replay, text
 from warplens.analysis import verdicts
 from warplens.checking import Listener, Session, new_log_folder
 from warplens.exports.as_json import to_dict
@@ -201,3 +201,11 @@ def test_a_stored_run_that_cannot_be_read_says_why(content, words, tmp_path):
     (tmp_path / "warplens-run.json").write_text(content)
     with pytest.raises(warplens.InputError, match=words):
         warplens.load(tmp_path)
+
+
+def test_the_harness_runs_on_the_far_side_or_says_that_warplens_is_not_there(far, capsys, tmp_path):
+    (tmp_path / "k.toml").write_text("wrong = 1")
+    status, _, said = call(capsys, "check", tmp_path / "k.toml", "--ssh", far, "--python", sys.executable)
+    assert status == 2 and "no setting wrong" in said  # only the child reads the file
+    status, out, _ = call(capsys, "check", "k.cu", "--ssh", far)
+    assert status == 3 and "warplens was not found on far" in out

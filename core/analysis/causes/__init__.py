@@ -65,6 +65,7 @@ _IN_SMALL_ARRAY: list[Rule] = [
     pointers.wrapped_index,
     pointers.negative_index,
     single.one_past_the_end,
+    observed.past_the_end,
     scatter.describe,
 ]
 _EXACT_RULES: dict[tuple[Kind, str | None], list[Rule]] = {

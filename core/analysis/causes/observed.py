@@ -19,7 +19,7 @@ _CAUSES = {
     Reason.HOST: (
         "host-pointer",
         "{buffer} points into the program's ordinary host memory, which is no allocation of CUDA's.",
-        "Pass device memory (mem_alloc, a gpuarray, In or Out), and copy the data to it. Check pointers in structs too.",
+        "Pass device memory (mem_alloc, a gpuarray, In or Out), and copy the data to it. Check pointers in structs.",
     ),
     Reason.FREED: (
         "use-after-free",
@@ -164,6 +164,15 @@ def shared_overrun(pattern: Pattern) -> Reading:
         "Size the array, or the launch's shared bytes, from the block's size; or check what is added to the index.",
         Confidence.LIKELY if pattern.start == 0 else Confidence.POSSIBLE,
     )
+
+
+def past_the_end(pattern: Pattern) -> Reading:
+    """Of a local or constant array."""
+    if not pattern.buffer or pattern.first < 0:
+        return None
+    first, last, count = (offset // pattern.size for offset in (pattern.first, pattern.last, pattern.buffer.size))
+    how = f" The offset in bytes is {formula(pattern)}." if pattern.fit and any(pattern.fit.slopes) else ""
+    return f"The index runs from {first:,} to {last:,}, but the array holds {count:,} of {pattern.size} bytes.{how}"
 
 
 def unwritten(pattern: Pattern) -> Reading:

@@ -6,12 +6,11 @@ and reports and skips the bad ones.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import permutations
 
 from warplens.runners.harness import abi
 from warplens.runners.harness.abi import Mode, Space
-from warplens.runners.harness.ptx.accesses import Access, accesses, is_parameter, releases
+from warplens.runners.harness.ptx.accesses import Access, accesses, is_parameter
 from warplens.runners.harness.ptx.flow import PURE
 from warplens.runners.harness.ptx.origins import Argument, Origin, Region
 from warplens.runners.harness.ptx.syntax import NAME, Instruction, Label, Statement, integer
@@ -49,7 +48,6 @@ class Guards:
             self.flush()
             self._out.emit(statement)
             return
-        statement = self._without_result(statement)
         found = accesses(statement)
         for access in found:
             origin = self._origin(access)
@@ -63,26 +61,6 @@ class Guards:
         else:
             self.flush()
             self._out.emit(statement)
-
-    @cached_property
-    def _must_return(self) -> set[str] | None:
-        """The registers that are read; None if there is a fence, which any atomic's result may matter to."""
-        functions = (
-            self._out.module.functions.values()
-            if not self._out.function.is_kernel
-            else self._out.calls.reach(self._out.function)
-        )
-        if self._out.tracking or any(releases(i) for function in functions for i in function.instructions):
-            return None
-        return {name for instruction in self._out.function.instructions for name in instruction.reads}
-
-    def _without_result(self, atomic: Instruction) -> Instruction:
-        """ptxas does this itself, but not in a kernel with a fence, and the slow path has one."""
-        if atomic.name != "atom" or {"cas", "exch", "acquire", "acq_rel"} & set(atomic.parts):
-            return atomic
-        if self._must_return is None or self._must_return & set(atomic.writes):
-            return atomic
-        return Instruction("red" + atomic.opcode.removeprefix("atom"), atomic.inputs, atomic.guard, atomic.stack)
 
     def _origin(self, access: Access) -> Origin | None:
         origin = self._out.origins.of(access)

@@ -18,7 +18,7 @@ from warplens.runners.harness.ptx.writing import BOUNDS, CALLER, STATE, Numberin
 
 ADDRESSES = "wl_addresses"  # a kernel that writes out where the module's variables are
 _FAMILIAR = {"vprintf", "malloc", "free", "__assertfail"}
-_FEW, _FEW_WITH_CHECKS = 32, 40  # registers
+FEW_REGISTERS = 32  # with no more, a multiprocessor holds as many threads as it can
 # PyCUDA has no cooperative launch, so the harness gives a grid-wide sync its workspace itself.
 _STAND_INS: dict[str, Callable[[Writer], str]] = {
     "%dynamic_smem_size": dynamic_size,
@@ -36,6 +36,8 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
     calls, numbering = Calls(module), Numbering()
     used = {f.name: f for kernel in module.functions.values() if kernel.name in registers for f in calls.reach(kernel)}
     used |= {f.name: f for name in sorted(calls.address_taken) for f in calls.reach(module.functions[name])}
+    for function in used.values():
+        _drop_unused_results(function, calls.reach(function) if function.is_kernel else list(used.values()))
     writers = {name: Writer(module, function, calls, numbering, tracking) for name, function in used.items()}
     barriers = [i for function in used.values() for i in function.instructions if accesses.is_block_barrier(i)]
     bits = {barrier: 1 << index % 31 for index, barrier in enumerate(barriers)}
@@ -61,6 +63,17 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
     items.append(_addresses(variables))
     target = module.target if module.target.rstrip("af") == runtime.target else runtime.target
     return Module(max(module.version, runtime.version), target, items), numbering.facts
+
+
+def _drop_unused_results(function: Function, around: list[Function]) -> None:
+    """ptxas turns `atom` into the faster `red` by itself, but not in a kernel with a fence, and the checks have one."""
+    if not function.body or any(accesses.releases(i) for other in around for i in other.instructions):
+        return
+    read = {name for instruction in function.instructions for name in instruction.reads}
+    for at, i in enumerate(function.body):
+        is_update = isinstance(i, Instruction) and i.name == "atom" and not {"cas", "exch", "acquire"} & set(i.parts)
+        if is_update and isinstance(i, Instruction) and not read & set(i.writes):
+            function.body[at] = Instruction("red" + i.opcode.removeprefix("atom"), i.inputs, i.guard, i.stack)
 
 
 def _internal(item: Function | str) -> Function | str:
@@ -160,8 +173,8 @@ def _finished(function: Function, out: Writer, registers: int) -> Function:
 def _most_registers(registers: int, out: Writer) -> int:
     """Any block that could be launched still can. A small kernel stays small, so that many blocks run at once."""
     is_lean = not out.tracking and len(out.calls.reach(out.function)) == 1 and all(origin for origin, *_ in out.uses)
-    if is_lean and registers <= _FEW:
-        return _FEW_WITH_CHECKS
+    if is_lean and registers <= FEW_REGISTERS:
+        return FEW_REGISTERS
     return max(count for count in range(64, 256) if largest_block(count) >= largest_block(max(registers, 1)))
 
 

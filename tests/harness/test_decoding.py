@@ -1,0 +1,100 @@
+"""Recorded device buffers give the right reports, through the log and the analysis."""
+
+import ast
+import re
+
+import pytest
+
+import warplens
+from harness.corpus import DATA, marked_lines
+from harness.recorded import SCRIPT, write_log
+from support import call, has
+
+EXPECTED = ast.literal_eval(re.search(r"EXPECTED = (\{.*?\})", SCRIPT.read_text(), re.DOTALL)[1])
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda program, **options: warplens.load(
+        write_log(tmp_path / f"{program}.log", program, **options)
+    ).to_dict()
+
+
+@pytest.mark.parametrize("limit", [2000, 2])
+def test_each_bug_of_a_script_has_its_line_and_its_exact_count(load, limit):
+    result = load("faults", limit=limit)
+    assert {f["kernel"]: (f["kind"], f["count"]) for f in result["findings"]} == EXPECTED
+    assert all(finding["line"] in marked_lines(finding["file"]) for finding in result["findings"])
+    assert len(result["reports"]) == sum(min(count, limit) for _, count in EXPECTED.values())
+
+
+def test_a_report_has_its_thread_its_address_and_its_buffers_name_and_size(load):
+    reports = {report["kernel"]: report for report in reversed(load("faults")["reports"])}
+    first = reports["into_neighbour"]
+    has(first, thread=[128, 0, 0], block=[0, 0, 0], buffer="p", allocation_size=512, access="write", size=4)
+    assert int(first["address"], 16) - int(first["allocation"], 16) == 512
+    has(reports["static_shared"], space="shared", buffer="first", allocation_size=256)
+    has(reports["constant_array"], space="constant", buffer="constant_table", allocation_size=80)
+    has(reports["local_array"], space="local", allocation_size=32)
+    has(reports["past_view"], severity="warning", allocation_size=400)
+
+
+def test_causes_of_bad_pointers_and_overruns(load):
+    causes = {f["kernel"]: f["cause"] and f["cause"]["name"] for f in load("faults")["findings"]}
+    has(causes, null_pointer="null-pointer", host_pointer="host-pointer", after_collection="use-after-free")
+    has(causes, within_pool="missing-guard", struct_by_value="off-by-one", dynamic_shared="shared-too-small")
+
+
+@pytest.mark.parametrize(
+    ("program", "kind", "cause"),
+    [
+        ("barrier_divergent", "barrier", "divergent-barrier"),
+        ("syncwarp_bad_mask", "barrier", "bad-warp-mask"),
+        ("global_race", "race", "missing-atomic"),
+        ("transpose_no_barrier", "race", "missing-barrier"),
+        ("shared_unwritten", "uninitialized", "partial-init"),
+    ],
+)
+def test_barriers_races_and_unwritten_memory(load, program, kind, cause):
+    finding = load(program)["findings"][0]
+    assert (finding["kind"], finding["cause"]["name"]) == (kind, cause)
+    assert finding["line"] in marked_lines(DATA / f"corpus/{program}.cu")
+
+
+def test_a_race_has_both_threads_both_lines_and_the_element(load):
+    for report in load("transpose_no_barrier")["reports"]:
+        writer, reader = report["thread"], report["other_thread"]
+        writer, reader = (writer, reader) if report["access"] == "write" else (reader, writer)
+        element = (int(report["address"], 16) - int(report["allocation"], 16)) // 4
+        assert (element, reader[:2]) == (8 * writer[1] + writer[0], writer[1::-1])
+        assert ({report["line"], report["other_line"]}, report["buffer"]) == ({5, 6}, "tile")
+    assert any(report["block"] != report["other_block"] for report in load("global_race")["reports"])
+
+
+def test_a_log_that_is_cut_off_damaged_or_newer_is_never_clean(tmp_path):
+    file = tmp_path / "harness.log"
+    start, end = '{"warplens-harness": 1, "tool": "memcheck"}\n', '{"end": true, "checked": true}\n'
+    for text, verdict in [
+        (start + end, "clean"),
+        (start, "unchecked"),
+        (start + '{"report": "9"}\n[1]\n' + end, "unchecked"),
+    ]:
+        file.write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+        assert warplens.load(file).verdict == verdict
+    file.write_text(start.replace("1", "2") + end)
+    with pytest.raises(warplens.InputError, match="newer"):
+        warplens.load(file)
+
+
+def test_a_sweep_is_summed_up_and_survives_saving(tmp_path, capsys):
+    log = write_log(tmp_path / "a.log", "shared_unwritten", sweep=[(1, 0), (2, 0), (3, 8), (4, 9), (9, None)])
+    call(capsys, "report", log, "-o", tmp_path / "a.warplens")
+    log.unlink()
+    out = " ".join(call(capsys, "report", tmp_path / "a.warplens")[1].split())
+    assert "smallest size that fails is n = 3," in out and "1–2 pass; 3–4 fail; 9 cannot run" in out
+
+
+def test_a_folder_of_format_2_still_opens():
+    result = warplens.load(DATA.parent / "run-format-2").to_dict()
+    has(result["runs"][0], checker="warplens", tool="all", checked=True)
+    assert [(f["kind"], f["line"], f["cause"]["name"]) for f in result["findings"]] == [("race", 4, "missing-atomic")]
