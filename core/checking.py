@@ -39,7 +39,7 @@ _LARGEST_PROGRAM = 32 << 20  # a larger one's device code is left to `warplens d
 _LARGEST_SOURCE, _MOST_SOURCES = 4 << 20, 100
 _SOURCE = re.compile(r".*\.(?:cu[hf]?|c|cc|[ch]pp|[ch]xx|hh?|inl|inc|py|jl|[fF]\d*|rs)")
 _LEAST_PAUSE = 0.4
-_Request = TypeVar("_Request", Request, CheckRequest)
+_Request = TypeVar("_Request", bound=Request | CheckRequest)
 
 
 @dataclass

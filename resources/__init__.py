@@ -4,7 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 
-# Real recordings of compute-sanitizer 13.5 on an H100, each beside its program's source.
+# Real recordings of compute-sanitizer 13.5, or of the harness, on an H100, each beside its program's source.
 SAMPLES = {
     "A missing guard": FOLDER / "samples/missing_guard.log",
     "A missing guard in two dimensions": FOLDER / "samples/missing_guard_2d.log.gz",
@@ -13,4 +13,6 @@ SAMPLES = {
     "A null pointer": FOLDER / "samples/null_pointer.log.gz",
     "A race in shared memory": FOLDER / "samples/transpose_no_barrier.log.gz",
     "A build for the wrong GPU": FOLDER / "samples/wrong_arch.log.gz",
+    "A race between blocks, from the harness": FOLDER / "samples/global_race.log.gz",
+    "A sweep over sizes, from the harness": FOLDER / "samples/sweep.log.gz",
 }

@@ -32,6 +32,8 @@ FOR_DOCS = [
     ("null_pointer", "Addresses"),
     ("transpose_no_barrier", "Race"),
     ("wrong_arch", "Launch"),
+    ("global_race", "Race"),
+    ("sweep", "Sweep"),
 ]
 
 
@@ -65,7 +67,10 @@ def for_docs(window: Window) -> None:
     for name, title in FOR_DOCS:
         show(window, [LOGS[name]])
         turn_to(window, title)
-        save_picture(window.results.pictures.picture, IMAGES / f"{title.lower()}.png")
+        save_picture(
+            window.results.pictures.picture,
+            IMAGES / ("blocks.png" if name == "global_race" else f"{title.lower()}.png"),
+        )
     side_by_side(window)
 
 

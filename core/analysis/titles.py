@@ -24,6 +24,8 @@ def title(finding: Finding, rows: Rows, records: Sequence[Record]) -> str:
     space = f" {record.space}" if record.space and record.space != "global" else ""
     named = f" ({record.buffer})" if record.buffer else ""
     match finding.kind:
+        case Kind.OUT_OF_BOUNDS | Kind.USE_AFTER_FREE if record.call and not record.device and record.access:
+            return record.message
         case Kind.OUT_OF_BOUNDS if record.reason in (Reason.NULL, Reason.HOST):
             return f"{counted(finding.count, noun)} through a {record.reason} pointer{named}"
         case Kind.OUT_OF_BOUNDS:

@@ -4,12 +4,14 @@ import textwrap
 
 from PySide6.QtCore import QRectF
 
-from warplens.gui.pictures.picture import Picture, in_words, why_no_numbers
+from warplens.gui.pictures.picture import NothingToDraw, Picture, in_words, why_no_numbers
 from warplens.model.cuda_errors import BY_NAME, STICKY
 from warplens.model.findings import Finding
+from warplens.model.records import Reason
 
 _STAGES = ("CUDA starts", "Code for this GPU\nis found", "The launch\nis accepted", "The kernel runs\nto its end")
 _BY_CAUSE = {"driver-too-old": 0, "wrong-arch": 1, "launch-config": 2, "too-many-registers": 2, "watchdog": 3}
+_BY_CAUSE |= {"wrong-arguments": 2}
 _BY_ERROR = {
     **dict.fromkeys(("cudaErrorNoDevice", "cudaErrorInitializationError", "cudaErrorSystemDriverMismatch"), 0),
     **dict.fromkeys(("cudaErrorInvalidPtx", "cudaErrorInvalidKernelImage", "cudaErrorUnsupportedPtxVersion"), 1),
@@ -23,6 +25,9 @@ class Stages(Picture):
     def draw(self, finding: Finding) -> None:
         plot, colours, cause = self.plots[0], self.colours, finding.cause
         failed = _BY_ERROR.get(finding.record.cuda_error or "", _BY_CAUSE.get(cause.name) if cause else None)
+        failed = 3 if finding.record.reason is Reason.HANG else failed
+        if finding.record.reason and finding.record.severity == "warning":
+            raise NothingToDraw(in_words(finding))  # it ran to its end
         if failed is None:
             raise why_no_numbers(finding, "threads or addresses")
         plot.begin(colours, "", "")

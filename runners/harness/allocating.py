@@ -1,4 +1,4 @@
-"""Has PyCUDA tell the harness of each allocation, free, copy and memset."""
+"""Has PyCUDA tell the harness of each allocation and each free."""
 
 import weakref
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 import pycuda._driver as native
 import pycuda.driver as cuda
 
-from warplens.runners.harness import abi, device, unwritten
+from warplens.runners.harness import abi, device
 from warplens.runners.harness.launching import Launcher
 from warplens.runners.harness.memory import GAP, Allocation
 from warplens.runners.harness.stacks import python_stack
@@ -49,8 +49,6 @@ class Allocations:
         hook(native.PooledDeviceAllocation, "__len__", lambda length, block: max(length(block) - GAP, 0))
         for name in ("managed_empty", "pagelocked_empty", "register_host_memory"):
             hook(cuda, name, self._host_visible)
-        if self._launcher.options.unwritten:
-            self._follow_writes(hook)
 
     def _allocate(self, allocate: Callable[[int], Any], size: int) -> Any:
         if size <= 0:
@@ -98,50 +96,6 @@ class Allocations:
             self._memory.add(allocation)
             weakref.finalize(array.base, self._memory.remove, allocation)
         return array
-
-    def _follow_writes(self, hook: Callable[[Any, str, Callable[..., Any]], None]) -> None:
-        memory = self._memory
-
-        def after(note: Callable[..., None]) -> Callable[..., Any]:
-            def around(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-                result = original(*arguments, **named)
-                note(*arguments, **named)
-                return result
-
-            return around
-
-        def uploaded(dest: Any, src: Any, stream: Any = None) -> None:
-            unwritten.wrote(memory, int(dest), memoryview(src).nbytes)
-
-        def copied(dest: Any, src: Any, size: int, *_: Any, **__: Any) -> None:
-            unwritten.copied(memory, int(dest), int(src), int(size))
-
-        def filled(unit: int, dest: Any, data: int, size: int, stream: Any = None) -> None:
-            unwritten.wrote(memory, int(dest), unit * int(size))
-
-        def filled_rows(
-            unit: int, dest: Any, pitch: int, data: int, width: int, height: int, stream: Any = None
-        ) -> None:
-            unwritten.wrote(memory, int(dest), unit * width, height, pitch)
-
-        def copied_rows(copy: Any, *_: Any, **__: Any) -> None:
-            if (start := vars(copy).get(_MARK)) is not None:
-                for layer in range(getattr(copy, "depth", 1)):
-                    row = copy.dst_y + (getattr(copy, "dst_z", 0) + layer) * getattr(copy, "dst_height", 0)
-                    at = start + row * copy.dst_pitch + copy.dst_x_in_bytes
-                    unwritten.wrote(memory, at, copy.width_in_bytes, copy.height, copy.dst_pitch)
-
-        for suffix in ("", "_async"):
-            hook(cuda, f"memcpy_htod{suffix}", after(uploaded))
-            hook(cuda, f"memcpy_dtod{suffix}", after(copied))
-            for unit in (1, 2, 4):
-                hook(cuda, f"memset_d{8 * unit}{suffix}", after(partial(filled, unit)))
-                hook(cuda, f"memset_d2d{8 * unit}{suffix}", after(partial(filled_rows, unit)))
-        for kind in (native.Memcpy2D, native.Memcpy3D):
-            hook(kind, "set_dst_device", after(lambda copy, dest: setattr(copy, _MARK, int(dest))))
-            for name in ("set_dst_host", "set_dst_array"):
-                hook(kind, name, after(lambda copy, _: setattr(copy, _MARK, None)))
-            hook(kind, "__call__", after(copied_rows))
 
 
 def _release(free: Callable[[Any], None], block: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -15,9 +16,10 @@ from warplens.model.records import Conflict, Dim3, Launch, Reason, Record
 from warplens.model.rows import Array
 from warplens.runners.harness import abi
 from warplens.runners.harness.abi import Distance, Mode, Outcome, Space
+from warplens.runners.harness.limits import offsets
 from warplens.runners.harness.lines import Source
 from warplens.runners.harness.logbook import Reports
-from warplens.runners.harness.memory import GAP, Memory
+from warplens.runners.harness.memory import GAP, Allocation, Memory
 from warplens.runners.harness.ptx.accesses import Scope
 from warplens.runners.harness.ptx.facts import Facts, Kernel
 
@@ -39,14 +41,30 @@ class Scene:
     source: Source
     host: Stack
     is_host_memory: Callable[[int], bool]
+    arguments: bytes = b""
 
     def stack(self, site: int) -> Stack:
         stack = self.source.placed(self.facts.sites[site].stack)
         return stack if stack and stack[-1].function == self.kernel.name else (*stack, Frame(self.kernel.name))
 
+    @cached_property
+    def _argument_names(self) -> list[str]:
+        return self.source.argument_names(self.kernel.start, len(self.kernel.arguments))
+
+    @cached_property
+    def passed(self) -> list[tuple[str, Allocation]]:
+        """Each argument that is, or holds, a pointer into an allocation; be it traced or not."""
+        starts = offsets(self.kernel.arguments)
+        words = (
+            (name, int.from_bytes(self.arguments[at : at + 8], "little"))
+            for name, start, end in zip(self._argument_names, starts, starts[1:], strict=False)
+            for at in range(start, end - 7, 8)
+        )
+        return [(name, allocation) for name, word in words if (allocation := self.memory.find(word))]
+
     def names(self) -> dict[int, str]:
         """Of the pointer arguments, by origin."""
-        names = self.source.argument_names(self.kernel.start, len(self.kernel.arguments))
+        names = self._argument_names
         return {
             origin: names[index] + (f" (its pointer at byte {offset})" if self.kernel.arguments[index].is_array else "")
             for index, offset, origin in self.kernel.pointers
@@ -178,9 +196,7 @@ def _particular(
             low, size, is_known = allocation.base, allocation.size, True
             record = replace(record, details=("The pointer could not be traced; this is the nearest allocation.",))
         if not name and is_known and allocation:
-            passed = (
-                names[origin] for origin, value in scene.pointers.items() if scene.memory.find(value) is allocation
-            )
+            passed = (name for name, other in scene.passed if other is allocation)
             name = variable_name(allocation.name) or next(passed, "")
     line |= {"size": 1 << fields["align"], "address": hex(address)}
     line |= {"allocation": hex(low), "allocation_size": size} if is_known else {}

@@ -1,6 +1,8 @@
 """Has PyCUDA compile, load and launch through the harness. The script sees the same objects as ever."""
 
 import hashlib
+import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -17,6 +19,7 @@ from warplens.model.records import Dim3, Launch
 from warplens.runners.harness import packing, unwritten
 from warplens.runners.harness.allocating import Allocations, wrap
 from warplens.runners.harness.building import Build, Builder, BuildError, assembler_options
+from warplens.runners.harness.copying import Copies
 from warplens.runners.harness.launching import Checked, Launcher
 from warplens.runners.harness.limits import Passed
 from warplens.runners.harness.lines import Source
@@ -26,6 +29,8 @@ from warplens.runners.harness.stacks import python_stack
 _MARK = "_warplens"
 _SOURCE_FILES = (".cu", ".cuh", ".cuda", ".c", ".cpp", ".h", ".hpp", ".txt", ".tpl", ".mako", ".j2", ".jinja", ".ptx")
 _NO_PTX = "its module was loaded as a binary, or linked, and only PTX can be given checks"
+_OTHER_PROCESS = "The script starts another Python, whose kernels are not checked. `warplens run` follows those."
+_OTHER_LIBRARIES = ("cupy", "torch", "triton", "jax", "numba.cuda", "skcuda")
 _builder = cache(Builder)
 
 
@@ -44,6 +49,7 @@ class Hooks:
 
     def install(self) -> None:
         Allocations(self._launcher).install()
+        Copies(self._launcher).install()
         hook = partial(wrap, self._launcher)
         hook(pycuda.compiler, "compile_plain", self._compile)
         hook(cuda, "module_from_buffer", self._load)
@@ -57,9 +63,15 @@ class Hooks:
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, details: tuple[Any, ...]) -> None:
-        """Kernels are often read from a file and passed as text."""
-        if event == "open" and isinstance(details[0], str) and details[0].endswith(_SOURCE_FILES):
-            self._opened.append(details[0])
+        if (event == "subprocess.Popen" and Path(os.fsdecode(details[0])).name.startswith("python")) or (
+            event == "import"
+            and details[0] in ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver")
+        ):
+            self._launcher.log.doubt(_OTHER_PROCESS)
+        elif event == "import" and details[0] in _OTHER_LIBRARIES:
+            self._launcher.log.note(f"Kernels that {details[0]} launches are not checked; `warplens run` checks those.")
+        elif event == "open" and isinstance(details[0], str) and details[0].endswith(_SOURCE_FILES):
+            self._opened.append(details[0])  # kernels are often read from a file and passed as text
 
     def _source(self, text: str) -> Source:
         modules = (getattr(module, "__dict__", {}).get("__file__") or "" for module in list(sys.modules.values()))
@@ -79,37 +91,33 @@ class Hooks:
         target: str = "cubin",
     ) -> bytes:
         as_ever = partial(compile_plain, source, options, keep, nvcc, cache_dir, target)
-        if target == "ptx" and "-rdc=true" in options:
+        if "-rdc=true" in options or not cuda.Context.get_current() or not self._can_run(options, target):
             return as_ever()
-        origin = self._source(str(source))
-        try:
-            plain = [
-                word for before, word in zip(["", *options], options, strict=False) if "-code" not in (before, word)
-            ]
-            ptx = _builder(nvcc).ptx(str(source), plain)
-            build = _builder(nvcc).build(
-                ptx, self._launcher.gpu().arch, self._launcher.options.tracking, assembler_options(options)
-            )
-        except (BuildError, PtxError, AttributeError) as error:  # the last, if there is no context yet
-            binary = as_ever()  # which raises PyCUDA's own error, if the fault is the source's
-            self._builds[_hash(binary)] = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
-            return binary
-        binary = build.plain if target == "cubin" else as_ever()
-        self._builds[_hash(binary)] = build, origin
+        for_ptx = [word for before, word in zip(["", *options], options, strict=False) if "-code" not in (before, word)]
+        build = self._build(lambda: _builder(nvcc).ptx(str(source), for_ptx), nvcc, options)
+        # Where the fault is the source's, PyCUDA raises its own error.
+        binary = build.plain if isinstance(build, Build) and target == "cubin" else as_ever()
+        self._builds[_hash(binary)] = (build, self._source(str(source))) if isinstance(build, Build) else build
         return binary
+
+    def _can_run(self, options: list[str], target: str) -> bool:
+        """A binary for another GPU must fail to load, as it does without the harness."""
+        wanted, own = re.search(r"-arch[ =]sm_(\d+)", " ".join(options)), int(self._launcher.gpu().arch[3:])
+        return not wanted or target != "cubin" or own // 10 * 10 <= int(wanted[1]) <= own
+
+    def _build(self, ptx: Callable[[], str], nvcc: str = "nvcc", options: Sequence[str] = ()) -> Build | str:
+        arch, tracking = self._launcher.gpu().arch, self._launcher.options.tracking
+        try:
+            return _builder(nvcc).build(ptx(), arch, tracking, assembler_options(options))
+        except (BuildError, PtxError) as error:
+            return f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
 
     def _load(self, load: Callable[..., Any], buffer: Any, *more: Any, **named: Any) -> Any:
         data = buffer.encode() if isinstance(buffer, str) else bytes(buffer)
         known = self._builds.get(_hash(data), _NO_PTX)
         if known == _NO_PTX and b".target" in data and b"\0" not in data.rstrip(b"\0"):
-            try:
-                launcher = self._launcher
-                known = (
-                    _builder().build(data.decode(errors="replace"), launcher.gpu().arch, launcher.options.tracking),
-                    Source(),
-                )
-            except (BuildError, PtxError) as error:
-                known = f"its module could not be given checks: {' '.join(str(error).split()[:60])}"
+            build = self._build(lambda: data.decode(errors="replace"))
+            known = (build, Source()) if isinstance(build, Build) else build
         if isinstance(known, str):
             module = load(buffer, *more, **named)
             vars(module)[_MARK] = known

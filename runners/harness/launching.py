@@ -145,7 +145,9 @@ class Launcher:
         pointers = {origin: int.from_bytes(arguments[at : at + 8], "little") for origin, at in places.items()}
         covered = dict(zip(limits.offsets(passed), (argument.view for argument in passed), strict=False))
         views = {origin: view for origin, at in places.items() if (view := covered.get(at))}
-        scene = Scene(loaded.facts, kernel, launch, pointers, self.memory, loaded.source, (), HostMemory().has)
+        scene = Scene(
+            loaded.facts, kernel, launch, pointers, self.memory, loaded.source, (), HostMemory().has, arguments
+        )
         words = np.frombuffer(arguments, np.uint64).tolist() if kernel.untraced else []
         borrowed = [allocation for word in [*pointers.values(), *words] if (allocation := self._borrow(word))]
         try:

@@ -97,10 +97,9 @@ class Preparation:
         scene, options, state = self.scene, self.options, self.state[0]
         uses, rows = self._uses(live), {allocation: row for row, allocation in enumerate(live)}
         if options.only:
-            named = [(name, scene.memory.find(scene.pointers[origin])) for origin, name in scene.names().items()]
-            named += [(variable_name(name), allocation) for name, allocation in self.variables.items()]
-            named = [(name, allocation) for name, allocation in named if name.partition(" (")[0] in options.only]
-            self.chosen |= {name.partition(" (")[0] for name, _ in named} | ({"shared"} & set(options.only))
+            named = [*scene.passed, *((variable_name(name), allocation) for name, allocation in self.variables.items())]
+            named = [(name, allocation) for name, allocation in named if name in options.only]
+            self.chosen |= {"shared", *(name for name, _ in named)}
             for allocation in set(uses) - {allocation for _, allocation in named}:
                 unwritten.give_up(allocation)
                 del uses[allocation]

@@ -273,3 +273,45 @@ def test_a_script_is_swept_by_its_argument(script):
         k.get_function("k")(cuda.mem_alloc(4), block=(n, 1, 1))"""
     trials = script(source, "{n}", sweep=(30, 64))["runs"][0]["sweep"]
     assert min(trial["n"] for trial in trials if trial["faults"]) == 41
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("cuda.memcpy_htod(a, np.zeros(101, np.int32))", "out-of-bounds"),
+        ("cuda.memset_d32(int(a) + 4, 0, 100)", "out-of-bounds"),
+        ("a.free(); cuda.memcpy_dtoh(np.zeros(9), int(a))", "use-after-free"),
+        ('SourceModule("__global__ void k() {}", arch="sm_121")', "api-error"),
+    ],
+)
+def test_what_fails_without_the_harness_is_not_hidden_by_it(script, line, kind):
+    (finding,) = script(f"a = cuda.mem_alloc(400)\n{line}")["findings"]
+    assert (finding["kind"], finding["line"]) == (kind, 4)
+
+
+def test_kernels_of_another_python_process_make_the_run_unchecked(script):
+    source = """
+        import multiprocessing
+        if __name__ == "__main__":
+            SourceModule("__global__ void k(int *a) { *a = 1; }").get_function("k")(cuda.mem_alloc(4), block=(1, 1, 1))
+            other = multiprocessing.get_context("spawn").Process(target=print)
+            other.start()
+            other.join()"""
+    result = script(source)
+    assert result["verdict"] == "unchecked" and "another Python" in result["runs"][0]["notes"][0]
+
+
+def test_tritons_ptx_is_checked(tmp_path):
+    pytest.importorskip("triton")
+    source = """
+        import sys, torch, triton, triton.language as tl
+        @triton.jit
+        def double(x):
+            at = x + tl.program_id(0) * 128 + tl.arange(0, 128)
+            tl.store(at, 2 * tl.load(at))
+        open(sys.argv[1], "w").write(double[(1,)](torch.zeros(128, device="cuda")).asm["ptx"])"""
+    (tmp_path / "t.py").write_text(textwrap.dedent(source))
+    subprocess.run([sys.executable, tmp_path / "t.py", tmp_path / "t.ptx"], check=True)
+    scratch = [None] * ((tmp_path / "t.ptx").read_text().count(".param .u64") - 1)
+    (finding,) = check(tmp_path / "t.ptx", ["float[1000]", *scratch], grid=8, block=128)["findings"]
+    assert (finding["line"], finding["count"]) == (6, 48)
