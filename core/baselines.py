@@ -1,7 +1,6 @@
 """Reads what a study is compared with: logs, a saved file or a JSON export."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +20,6 @@ from warplens.model.names import base_name
 from warplens.model.review import Baseline, Known
 
 _LARGEST_JSON = 64 << 20  # not counting the reports, in a file that is as warplens wrote it
-_STARTS_AS_EXPORT = re.compile(r'\s*\{\s*"verdict"')
 
 
 def read_baseline(paths: Sequence[str | Path], progress: Progress | None = None) -> Baseline:
@@ -52,7 +50,7 @@ def _start(path: Path, size: int) -> tuple[str, bool]:
 def _is_export(path: Path) -> bool:
     try:
         named = ".json" in path.suffixes[-2:] and path.name != manifest.NAME
-        return path.is_file() and (named or bool(_STARTS_AS_EXPORT.match(_start(path, 256)[0])))
+        return path.is_file() and (named or bool(as_json.START.match(_start(path, 256)[0])))
     except Exception:  # each compression library has errors of its own; reading it as a log will name them
         return False
 
@@ -72,7 +70,8 @@ def _from_export(path: Path, name: str) -> Baseline:
         names = [str(run.get("name") or base_name(run["source"])) for run in export["runs"]]
         known = [_known(row, export["runs"], names) for row in export["findings"]]
         machine = {str(label): str(value) for label, value in export.get("machine", {}).items()}
-        return Baseline(name, Verdict(export["verdict"]), known, names, machine)
+        ranks = frozenset(int(run["rank"]) for run in export["runs"] if run.get("rank") is not None)
+        return Baseline(name, Verdict(export["verdict"]), known, names, machine, ranks)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: it is not valid JSON ({error})") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -93,5 +92,6 @@ def _known(row: Any, runs: Any, names: list[str]) -> Known:
         tool and str(tool),
         first["checker"],
         tuple(names[run] for run in row["runs"]),
+        command=str(first.get("command") or ""),
     )
     return replace(known, mark=fields.mark_from(row)) if row.get("triage") else known

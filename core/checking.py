@@ -30,6 +30,7 @@ from warplens.runners.machine import Job, Machine, Unreachable
 from warplens.runners.remote import Remote
 from warplens.runners.request import Request
 from warplens.runners.survey import survey
+from warplens.sources import is_source_name
 
 _NO_CHECKER = (
     "Neither compute-sanitizer nor cuda-memcheck was found{where}. Install the CUDA toolkit or"
@@ -37,7 +38,6 @@ _NO_CHECKER = (
 )
 _LARGEST_PROGRAM = 32 << 20  # a larger one's device code is left to `warplens doctor`
 _LARGEST_SOURCE, _MOST_SOURCES = 4 << 20, 100
-_SOURCE = re.compile(r".*\.(?:cu[hf]?|c|cc|[ch]pp|[ch]xx|hh?|inl|inc|py|jl|[fF]\d*|rs)")
 _LEAST_PAUSE = 0.4
 _Request = TypeVar("_Request", bound=Request | CheckRequest)
 
@@ -166,7 +166,7 @@ class BaseSession(Generic[_Request]):
         for record in study.records:
             others = [conflict.frame for conflict in record.conflicts]
             frames += [frame for frame in (*record.device, *others, *record.host) if not frame.library]
-        paths = list(dict.fromkeys(f.file for f in frames if f.file and _SOURCE.fullmatch(f.file)))[:_MOST_SOURCES]
+        paths = list(dict.fromkeys(f.file for f in frames if f.file and is_source_name(f.file)))[:_MOST_SOURCES]
         for path, data in zip(paths, self._machine.read(paths, self._request.folder, _LARGEST_SOURCE), strict=True):
             parts = [part for part in re.split(r"[\\/:]", posixpath.normpath(path)) if part.strip(".")]
             if data is not None:

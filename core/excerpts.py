@@ -1,6 +1,5 @@
 """Gives findings the lines of source that they point at, for exports, saved files and fingerprints."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -13,10 +12,8 @@ from warplens.model.findings import Finding
 from warplens.model.frames import Frame
 from warplens.model.inputs import Excerpt, Input
 from warplens.model.study import Study
-from warplens.sources import SourceFinder, read_lines, repository_of
+from warplens.sources import SourceFinder, is_source_name, read_lines, repository_of
 
-# Excerpts are sent on to others, and a log can name any file.
-_SOURCE = re.compile(r"\.(?:cu[hf]?|c|cc|[ch]pp|[ch]xx|hh?|[it]pp|inl|inc|py|jl|f\d*|rs)", re.IGNORECASE)
 _AROUND, _MOST_FRAMES, _LONGEST_LINE = 12, 24, 400
 _SLACK_SECONDS = 2  # a checkout or an unpacked archive writes logs and sources in any order
 
@@ -54,7 +51,8 @@ def _frames(finding: Finding) -> Iterator[Frame]:
     for record in finding.own:
         stacks = (*record.device, *(conflict.frame for conflict in record.conflicts), *record.host, *record.memory)
         frames += [frame for frame in stacks if not frame.library]
-    return (f for f in dict.fromkeys(frames) if f.file and (f.line or 0) > 0 and _SOURCE.fullmatch(Path(f.file).suffix))
+    # Excerpts are sent on to others, and a log can name any file.
+    return (f for f in dict.fromkeys(frames) if f.file and (f.line or 0) > 0 and is_source_name(f.file))
 
 
 def _in_repository(path: Path, roots: list[Path]) -> str | None:

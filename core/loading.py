@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 import tempfile
 import time
@@ -19,10 +18,12 @@ from xopen import xopen
 from warplens.analysis.reviews import apply_review
 from warplens.analysis.study import make_study
 from warplens.excerpts import add_excerpts
-from warplens.exports import archive
+from warplens.exports import archive, as_json
+from warplens.folders import PROGRAM_MAGIC, is_input, list_logs
 from warplens.model import manifest
 from warplens.model.errors import InputError
 from warplens.model.inputs import Input, Original
+from warplens.model.names import listed
 from warplens.model.review import Review
 from warplens.model.runs import Run
 from warplens.model.study import Study
@@ -37,13 +38,6 @@ from warplens.sources import SourceFinder
 # Called with the bytes read and the bytes in all (0 if unknown). It may raise Cancelled.
 Progress = Callable[[int, int], None]
 
-# In a folder, these are the program and its data, not its logs.
-_NOT_LOG = re.compile(
-    r"\.(?:a|bin|c|cc|cmake|cpp|cu|cubin|cuh|dll|exe|f90|fatbin|h|h5|hpp|ipynb|jpg|json|md|np[yz]|o|obj|pdb|pdf|png"
-    r"|pt|ptx|pyc?|sbatch|sh|slurm|so|svg|toml|ya?ml)"
-)
-_EXPORT = re.compile(r"\.(?:csv|html?|md|parquet|sarif|supp|warplens|xlsx)")
-_PROGRAM_MAGIC = b"\x7fELF"
 _ARCHIVE_MAGIC = b"PK\x03\x04"
 
 
@@ -61,7 +55,9 @@ def read_study(
     sources: Sequence[Source], progress: Progress | None = None, keep_text: bool = False, excerpts: bool = True
 ) -> Study:
     """Raises InputError if nothing can be read. Otherwise a file that cannot be is an unchecked run."""
-    items = list({_identity(item): item for source in sources for item in _expand(source)}.values())
+    left_out: list[Path] = []
+    wanted = {_identity(item): item for source in sources for item in _expand(source, left_out)}
+    items = list(wanted.values())
     if not items:
         raise InputError("no file was given")
     sizes = [_size(item) for item in items]
@@ -88,6 +84,9 @@ def read_study(
         raise InputError("\n".join(f"{origin.name}: {origin.error}" for origin in inputs[:10]))
     study = make_study(logs)
     study.inputs = inputs
+    if unread := listed(file.name for file in left_out if _identity(file) not in wanted):
+        for run in study.runs:
+            run.notes.append(f"Saved files beside logs are read only if you name them. Left out: {unread}.")
     if opened:
         _restore(study, opened)
     if excerpts:
@@ -135,16 +134,12 @@ def _read_input(origin: Input, item: Item, advance: Callable[[int], None], keep_
 
 def _note_files(origin: Input, path: Path) -> None:
     origin.is_folder = is_run_folder(path)
-    files = [path] if not origin.is_folder else [file for file in path.iterdir() if _is_input(file)]
+    files = [path] if not origin.is_folder else [file for file in path.iterdir() if is_input(file)]
     origin.files = {file.name: Original.of(file) for file in sorted(files) if file.is_file()}
     origin.written = max((file.changed / 1e9 for file in origin.files.values()), default=origin.written)
 
 
-def _is_input(file: Path) -> bool:
-    return not file.name.startswith(".") and not _EXPORT.fullmatch(file.suffix.lower())
-
-
-def _expand(source: Source) -> list[Item]:
+def _expand(source: Source, left_out: list[Path]) -> list[Item]:
     if isinstance(source, Pasted) or source == "-":
         return [source if isinstance(source, Pasted) else None]
     path = Path(source)
@@ -152,30 +147,9 @@ def _expand(source: Source) -> list[Item]:
         return [path.parent]
     if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         return [path]
-    found: list[Path] = []
-    refused: list[OSError] = []
-    for folder, folders, names in os.walk(path, onerror=refused.append):
-        if is_run_folder(Path(folder)):
-            found.append(Path(folder))
-            folders.clear()
-            continue
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        files = filter(_is_input, (Path(folder, name) for name in names))
-        found += [file for file in files if not _NOT_LOG.fullmatch(file.suffix.lower()) and _may_be_log(file)]
-    found += [Path(error.filename) for error in refused]  # reading them will say why
-    if not found:
-        raise InputError(f"{path}: this folder has no logs in it")
-    return [*sorted(found, key=lambda file: (str(file.parent), len(file.name), file.name))]
-
-
-def _may_be_log(file: Path) -> bool:
-    try:
-        if not file.is_file():
-            return not file.exists()  # a dead link is reported; a pipe would wait for ever
-        with file.open("rb") as stream:
-            return stream.read(4) != _PROGRAM_MAGIC
-    except OSError:
-        return True  # reading it will say why not
+    listing = list_logs(path)
+    left_out += listing.left_out
+    return [*listing.logs]
 
 
 def _identity(item: Item) -> object:
@@ -203,7 +177,7 @@ def _read(origin: Input, item: Item, advance: Callable[[int], None], keep_text: 
         raw = item.open("rb") if item else open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
     with raw:
         start = raw.peek(4)[:4]
-        if start == _PROGRAM_MAGIC:
+        if start == PROGRAM_MAGIC:
             raise InputError("it is a program, not a log. Check it first: `compute-sanitizer PROGRAM > check.log`")
         if start == _ARCHIVE_MAGIC:
             raise InputError("it is a zip archive. Unpack it and open the folder")
@@ -229,7 +203,9 @@ def _parsed(origin: Input, chunks: Iterator[bytes], keep_text: bool) -> Log:
     origin.text = transcript = Transcript() if keep_text or not origin.files else None
 
     def noted() -> Iterator[bytes]:
-        for chunk in chunks:
+        for index, chunk in enumerate(chunks):
+            if not index and as_json.START.match(chunk[:256].decode(errors="replace")):
+                raise InputError("it is a JSON export, not a log. It serves as a --baseline")
             if transcript:
                 transcript.append(chunk)
             yield chunk

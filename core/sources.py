@@ -10,6 +10,11 @@ import webencodings
 
 _LARGEST = 8 << 20
 _MOST_FOLDERS = 5000
+_SOURCE = re.compile(r"\.(?:cu[hf]?|c|cc|[ch]pp|[ch]xx|hh?|[it]pp|inl|inc|py|jl|f\d*|rs)", re.IGNORECASE)
+
+
+def is_source_name(name: str) -> bool:
+    return bool(_SOURCE.fullmatch(Path(name).suffix))
 
 
 def repository_of(path: Path) -> Path | None:

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QApplication
 
 from warplens.gui.settings import Settings
 from warplens.gui.window import Window
-from warplens.resources import FOLDER, SAMPLES
+from warplens.resources import DEMO, FOLDER
+from warplens.runners.signals import on_stop_signals
 
 
 def run(files: Sequence[str], demo: bool, baseline: Sequence[str], on_no_display: Callable[[], None]) -> int:
@@ -30,20 +31,18 @@ def run(files: Sequence[str], demo: bool, baseline: Sequence[str], on_no_display
     window = Window(Settings())
     window.show()
 
-    def close(number: int, _frame: object) -> None:
+    def close(number: int) -> None:
         """Closing the window is what ends a running program's processes. Only Ctrl-C has someone there to ask."""
         window.asks_before_closing = number == signal.SIGINT
         app.closeAllWindows()
 
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), close)
     pulse = QTimer(app, interval=250)  # Python handles signals only while it runs
     pulse.timeout.connect(lambda: None)
     pulse.start()
     gc.freeze()  # or each full collection, which stops every thread, walks all of Qt's and NumPy's objects
     if demo:
-        window.open(list(SAMPLES.values()), remember=False)
+        window.open(DEMO, remember=False)
     elif files:
         window.open(files, baseline=baseline)
-    return app.exec()
+    with on_stop_signals(close):
+        return app.exec()

@@ -51,9 +51,9 @@ class Banner(QWidget):
         self.update()
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        colours = theme.current()
+        colours, study = theme.current(), self._state.study
         accents = {Verdict.FAULTS: colours.fault, Verdict.UNCHECKED: colours.warning, Verdict.CLEAN: colours.good}
-        accent = accents[self._state.study.verdict]
+        accent = accents[study.status if study.verdict is Verdict.CLEAN else study.verdict]
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colours.tint(accent, 0.16))
             painter.fillRect(0, 0, 6, self.height(), accent)

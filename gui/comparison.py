@@ -60,7 +60,7 @@ class Comparison(QDialog):
         here = machine.describe(self._state.study)
         for label in dict.fromkeys([*_ALWAYS, *baseline.machine, *here]):
             before, now = baseline.machine.get(label), here.get(label)
-            differs = bool(before and now and before != now)
+            differs = machine.differ(before, now)
             texts = [f"{label} ≠" if differs else label, before or _UNKNOWN, now or _UNKNOWN]
             self._add(texts, theme.current().warning if differs else None)
         self.hint.setVisible("GPU" not in here or "GPU" not in baseline.machine)

@@ -42,7 +42,7 @@ class Details(QTextBrowser):
 
     def _refresh(self) -> None:
         if finding := self._state.finding:
-            facts = summary.facts(self._state.study, finding)
+            facts = [*summary.facts(self._state.study, finding), wording.id_line(finding)]
             self.setHtml(
                 as_html(summary.heading(finding), wording.standing_lines(finding), summary.advice(finding), facts)
             )

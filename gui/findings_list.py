@@ -1,4 +1,4 @@
-"""The findings that have reports which pass the filter, the most important first."""
+"""The findings that have reports which pass the filter, the known and the muted last."""
 
 import numpy as np
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
@@ -37,7 +37,7 @@ class FindingsModel(QAbstractListModel):
         return text if role == Qt.ItemDataRole.DisplayRole else fails if role == _FAILS else None
 
     def show(self, listed: dict[int, tuple[str, bool]]) -> None:
-        if listed != self.listed:
+        if list(listed.items()) != list(self.listed.items()):
             self.beginResetModel()
             self.listed, self.indexes = listed, list(listed)
             self.endResetModel()
@@ -83,11 +83,13 @@ class FindingsList(QListView):
         state, study = self._state, self._state.study
         passes = state.passes if state.region is None else passing(study, state.filter)
         counts = np.bincount(study.finding_of[passes], minlength=len(study.findings))
+        # By the baseline and the rules only: a list that moved at each mark would lose the user's place.
+        order = sorted(enumerate(study.findings), key=lambda pair: bool(pair[1].standing.was or pair[1].standing.rule))
         self._syncing = True
         self.findings.show(
             {
                 index: (_two_lines(finding), finding.standing.fails)
-                for index, finding in enumerate(study.findings)
+                for index, finding in order
                 if counts[index] or not finding.count
             }
         )

@@ -152,12 +152,15 @@ class RunPanel(QWidget):
     def _ended(self, study: Study) -> None:
         assert self._runner
         request, text = self._runner.request, f"{self.name} has ended. Its logs are in {self._runner.logs}"
+        says_nothing = False
         if self._last and self._last[0] == request:
             changes = compare(self._last[1], study)
             gone = "Fixed" if changes.fixed else "Not reported now, though this run may not have got that far"
             said = filter(None, (_listed(gone, changes.gone), _listed("New", changes.new)))
             text = f"{' '.join(said) or 'The findings are the same as in the run before.'}\n{text}"
-        self._last = request, study
+            says_nothing = not changes.fixed and not changes.new  # so the next run is held against the one before
+        if not says_nothing:
+            self._last = request, study
         self._found(study)
         self._finish(text)
 

@@ -18,7 +18,8 @@ from warplens.model.frames import Frame
 from warplens.model.inputs import Excerpt
 from warplens.model.kinds import Kind
 from warplens.model.records import Origin
-from warplens.sources import SourceFinder, read_lines
+from warplens.reviewing import finder_for
+from warplens.sources import read_lines
 
 _AROUND = 150  # lines on each side
 
@@ -29,7 +30,7 @@ class SourceView(QWidget):
     def __init__(self, state: State, settings: Settings) -> None:
         super().__init__()
         self._state, self._settings = state, settings
-        self._finder = SourceFinder(settings.texts("source_folders"))
+        self.finder = finder_for(settings.texts("source_folders"))
         self._frame = Frame()
         self.shown: tuple[Path, int] | None = None
         self.caption = theme.plain_label()
@@ -48,11 +49,15 @@ class SourceView(QWidget):
         for signal in (state.finding_changed, state.filter_changed, state.report_changed):
             signal.connect(self._follow)
 
+    def look_anew(self) -> None:
+        """A finder lists each folder only once."""
+        self.finder = finder_for(self._settings.texts("source_folders"))
+
     def ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Where are the sources on this machine?"):
             self._settings.put_first("source_folders", [folder])
-            self._finder = SourceFinder(self._settings.texts("source_folders"))
-            add_excerpts(self._state.study, self._finder)
+            self.look_anew()
+            add_excerpts(self._state.study, self.finder)
             self._state.set_review(self._state.study.review)  # the source helps to match findings
             self.show_frame(self._frame)
             self.folders_changed.emit()
@@ -109,7 +114,7 @@ class SourceView(QWidget):
         if (excerpt := self._excerpt(frame)) and excerpt.local and excerpt.local.is_file():
             return excerpt.local
         run = self._state.study.run(self._state.row)
-        return self._finder.find(frame.file, run.source, run.facts.get("folder", ""), leaf(frame.name))
+        return self.finder.find(frame.file, run.source, run.facts.get("folder", ""), leaf(frame.name))
 
     def _follow(self) -> None:
         state, finding = self._state, self._state.finding

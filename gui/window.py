@@ -29,7 +29,6 @@ from warplens.loading import Pasted, Source, is_evidence
 from warplens.model.errors import InputError
 from warplens.model.study import Study
 from warplens.resources import SAMPLES
-from warplens.sources import SourceFinder
 
 
 def _sources_in(data: QMimeData | None) -> list[Source]:
@@ -281,7 +280,8 @@ class Window(QMainWindow):
             self.sources, self.saving.file = [logs], None
             self.settings.put_first("recent", [str(logs)])
             self._show_output(True)
-        add_excerpts(study, SourceFinder(self.settings.texts("source_folders")))
+            self.results.source.look_anew()
+        add_excerpts(study, self.results.source.finder)
         self._show(study, self.run_panel.name, carried_on=True, keep_filter=not first)
 
     def _loaded(self) -> None:

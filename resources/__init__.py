@@ -16,3 +16,5 @@ SAMPLES = {
     "A race between blocks, from the harness": FOLDER / "samples/global_race.log.gz",
     "A sweep over sizes, from the harness": FOLDER / "samples/sweep.log.gz",
 }
+# The sweep is of the first sample's kernel, and would merge with its finding.
+DEMO = [path for path in SAMPLES.values() if not path.name.startswith("sweep")]

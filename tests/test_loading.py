@@ -67,3 +67,26 @@ def test_a_save_file_with_no_sanitizer_says_what_to_do(monkeypatch):
     monkeypatch.setattr(sanitizer, "find_sanitizer", lambda: None)
     with pytest.raises(warplens.InputError, match="pip install nvidia-cuda-sanitizer-api"):
         warplens.load(RECORDED / "missing_guard.save")
+
+
+def test_a_folders_linked_subfolders_are_read_once_and_a_link_upwards_is_not(tmp_path):
+    for name, log in {"logs": CLEAN, "elsewhere": text("missing_guard"), "unrelated": text("null_pointer")}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "check.log").write_text(log)
+    for link, target in {"a": "../elsewhere", "b": "../elsewhere", "up": "..", "itself": "."}.items():
+        (tmp_path / "logs" / link).symlink_to(target)
+    assert list(warplens.load(tmp_path / "logs").runs["verdict"]) == ["clean", "faults"]
+
+
+def test_a_folders_saved_files_are_read_if_it_has_no_logs_and_else_named(tmp_path):
+    warplens.load(path("missing_guard")).export(tmp_path / "old.warplens")
+    assert warplens.load(tmp_path).verdict == "faults"
+    (tmp_path / "check.log").write_text(CLEAN)
+    results = warplens.load(tmp_path)
+    assert results.verdict == "clean" and "Left out: old.warplens" in results.runs["notes"][0][0]
+
+
+def test_a_json_export_is_not_read_as_a_log(tmp_path):
+    warplens.load(path("missing_guard")).export(tmp_path / "r.json")
+    with pytest.raises(warplens.InputError, match="--baseline"):
+        warplens.load(tmp_path / "r.json")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from warplens.analysis import coverage, machine
+from warplens.analysis import coverage, machine, ranks
 from warplens.analysis.reviews import apply_review
 from warplens.analysis.verdicts import run_name
 from warplens.model.findings import Finding
@@ -30,10 +30,11 @@ def as_baseline(study: Study, name: str) -> Baseline:
             study.runs[finding.runs[0]].checker,
             tuple(names[run] for run in finding.runs),
             finding.standing.mark,
+            study.runs[finding.runs[0]].facts.get("command", ""),
         )
         for finding in study.findings
     ]
-    return Baseline(name, study.verdict, known, names, machine.describe(study))
+    return Baseline(name, study.verdict, known, names, machine.describe(study), ranks.of(study.runs))
 
 
 def compare(before: Study, after: Study) -> Changes:

@@ -4,9 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from warplens.analysis.identity import is_launch
+from warplens.analysis.commands import difference
+from warplens.analysis.identity import is_launch, leaf
 from warplens.analysis.verdicts import run_name
 from warplens.model.findings import Finding
+from warplens.model.journal import CHECKER as HARNESS
 from warplens.model.kinds import FATAL, Kind, Verdict
 from warplens.model.manifest import TOOLS
 from warplens.model.names import counted
@@ -16,7 +18,6 @@ from warplens.model.runs import Run
 from warplens.model.study import Study
 from warplens.parsers.runs import FILTER_FLAG
 
-HARNESS = "warplens"
 _NO_GPU = {
     f"cudaError{name}"
     for name in (
@@ -62,6 +63,12 @@ def _gaps(run: Run, unlaunched: bool, listed: set[Record]) -> list[str]:
     return reasons
 
 
+def stops_its_thread(study: Study, finding: Finding) -> bool:
+    """The harness skips a bad access and goes on."""
+    is_skipped = finding.record.access and all(study.runs[run].checker == HARNESS for run in finding.runs)
+    return finding.kind in FATAL and not is_skipped
+
+
 def tool_for(study: Study, finding: Finding) -> str | None:
     """The tool that must run to see the finding again; None if any will do."""
     run = study.runs[finding.runs[0]]
@@ -88,13 +95,19 @@ def why_not_fixed(known: Known, baseline: Baseline, study: Study, gaps: dict[int
         return reason
     chosen = set(indexes)
     others = [finding for finding in study.findings if not chosen.isdisjoint(finding.runs)]
-    if any(finding.kind in FATAL for finding in others):
+    if any(stops_its_thread(study, finding) for finding in others):
         return "Another fault stopped a kernel, so the run may not have got that far."
     commands = [study.runs[index].facts.get("command", "") for index in indexes]
     flag = _ONLY_WITH.get(known.kind)
     was_on = any(finding.kind == known.kind for finding in others) or any(flag and flag in c for c in commands)
     if flag and not was_on and known.checker != HARNESS:
         return f"The log does not show that {flag} was on."
+    launched = [{leaf(launch.kernel) for launch in study.runs[index].launches} for index in indexes]
+    if known.kernel and all(launched) and not any(leaf(known.kernel) in names for names in launched):
+        return f"The log lists its launches, and none is of {known.kernel}."
+    differences = [difference(known.command, command) for command in commands]
+    if all(differences):
+        return differences[0]
     return next(filter(None, (_narrowed(study.runs[index], known) for index in indexes)), None)
 
 

@@ -74,6 +74,11 @@ def cannot_run(facts: Mapping[str, str]) -> str | None:
     return None
 
 
+def differ(one: str | None, other: str | None) -> bool:
+    """Of two values of `describe`. A checker with no version may be the one that has one."""
+    return bool(one and other and not f"{one} ".startswith(f"{other} ") and not other.startswith(f"{one} "))
+
+
 def describe(study: Study) -> dict[str, str]:
     """What the logs say of the machine and the build, by label. Where runs differ, each value is listed."""
     values: dict[str, dict[str, None]] = {}

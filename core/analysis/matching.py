@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from warplens.analysis import identity
-from warplens.model.findings import Confidence, Finding
-from warplens.model.fingerprints import Fingerprint
+from warplens.analysis.offsets import is_far
+from warplens.model.findings import Finding
+from warplens.model.fingerprints import POSSIBLE, UNEXPLAINED, Fingerprint
 from warplens.model.frames import Frame
 from warplens.model.kinds import Kind
 from warplens.model.names import base_name
@@ -31,7 +32,7 @@ def _digest(*parts: object, length: int = 6) -> str:
 
 def fingerprint(finding: Finding, rows: Rows, records: Sequence[Record]) -> Fingerprint:
     """`rows` are the finding's own. The source line is added where the source is found."""
-    record, cause = finding.record, finding.cause
+    record = finding.record
     frame = finding.location if identity.has_own_line(record) else Frame()
     error = identity.gist(record) if identity.is_told_by_message(record) else None
     if error == "cudaErrorInvalidValue" and identity.is_launch(record.call):
@@ -54,7 +55,7 @@ def fingerprint(finding: Finding, rows: Rows, records: Sequence[Record]) -> Fing
         sites=_few(site for own in finding.own for site in _sites(own)),
         traits=frozenset(_traits(finding, rows, records)),
         sizes=_few(map(str, _distinct(rows[size][rows.has(size)]))),
-        cause=cause.name if cause and cause.confidence is not Confidence.POSSIBLE else "",
+        causes=finding.readings,
         folder=_digest(folder),
         parameters=_digest(parameters),
     )
@@ -101,6 +102,9 @@ def _traits(finding: Finding, rows: Rows, records: Sequence[Record]) -> Iterable
         else:
             modules = (base_name(frame.module or "") for record in finding.own for frame in _caller(record))
             yield from _few(f"in{_digest(module.partition('.so')[0])}" for module in modules if module)
+    if finding.kind is Kind.OUT_OF_BOUNDS:  # a null, host or wild pointer is no overrun, be it one rank's of thousands
+        yield from ["far"] * bool(is_far(rows).any())
+        yield from (record.reason or "overrun" for record in finding.own if record.reason or record.buffer)
     if finding.kind is Kind.RACE:  # a race that spreads to another line is folded into the same finding
         sides = {(r.access, r.innermost.line) for r in finding.own}
         sides |= {(c.access, c.frame.line) for r in finding.own for c in r.conflicts}
@@ -160,10 +164,16 @@ def _may_be(old: Fingerprint, new: Fingerprint) -> bool:
 
     return not (
         new.traits - old.traits
-        or differ(old.cause, new.cause)
+        or _has_another_cause(old, new)
         or differ(old.code.partition(".")[0], new.code.partition(".")[0])
         or identity.are_namesakes((old.folder, old.parameters), (new.folder, new.parameters))
     )
+
+
+def _has_another_cause(old: Fingerprint, new: Fingerprint) -> bool:
+    """Only a cause that was sure binds: a later release may explain what this one cannot."""
+    was, now = ({word.removesuffix(POSSIBLE) for word in side.causes} for side in (old, new))
+    return bool((was & old.causes) - {UNEXPLAINED}) and not now <= was
 
 
 def _same_code(old: Fingerprint, new: Fingerprint) -> bool:

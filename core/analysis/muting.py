@@ -1,5 +1,6 @@
 """Which rule, if any, mutes each finding."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
@@ -11,6 +12,9 @@ from warplens.model.fingerprints import Fingerprint
 from warplens.model.frames import Stack, own_line
 from warplens.model.records import Record
 from warplens.model.review import Rule
+
+# Every call passes through these, the user's own too.
+_CUDA = re.compile(r"(?i)(?:^|[\\/])(?:libcuda(?:rt)?\.so|libsanitizer-|nvcuda|cudart64)[^\\/]*$")
 
 
 def rules_for(rules: Sequence[Rule], findings: Sequence[Finding]) -> list[Rule | None]:
@@ -54,7 +58,7 @@ def _sides(record: Record) -> Iterator[Stack]:
 def _fits_path(pattern: str, finding: Finding, frames: Stack) -> bool:
     """The pattern may start at any folder of a path, and a folder stands for all that is in it."""
     pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
-    paths = [path for frame in frames for path in (frame.file, frame.module) if path]
+    paths = [path for frame in frames for path in (frame.file, frame.module) if path and not _CUDA.search(path)]
     paths += [finding.excerpts[path].path for path in paths if path in finding.excerpts]
     shapes = (pattern, f"*/{pattern}", f"{pattern}/*", f"*/{pattern}/*")
     return any(fnmatchcase(path.replace("\\", "/"), shape) for path in paths for shape in shapes)

@@ -5,6 +5,8 @@ import numpy as np
 from warplens.model.patterns import Buffer
 from warplens.model.rows import Array, Rows
 
+_NEAR = 1 << 20  # further than this from an allocation, it is unlikely to be the one that was meant
+
 
 def main_buffer(rows: Rows) -> Buffer | None:
     """The allocation that the rows are about, if they name any.
@@ -27,3 +29,10 @@ def main_buffer(rows: Rows) -> Buffer | None:
 def offsets(rows: Rows, base: int | Array) -> Array:
     """Signed, and exact for all 64-bit addresses that are less than 2⁶³ apart."""
     return np.asarray((rows["address"] - np.asarray(base, np.uint64)).view(np.int64))
+
+
+def is_far(rows: Rows) -> Array:
+    """For each row, whether it names an allocation and is nowhere near it."""
+    offset = offsets(rows, rows["allocation"])
+    is_near = (offset > -_NEAR) & (offset - rows["allocation_size"] < _NEAR)
+    return np.asarray(rows.has("address", "allocation", "allocation_size") & ~is_near)

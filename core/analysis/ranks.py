@@ -24,10 +24,16 @@ class Alike:
     unchecked: bool
 
 
-def absent(runs: Sequence[Run]) -> str | None:
-    """Ranks 0 and 2 say nothing of rank 1."""
-    ranks = sorted({run.rank for run in runs if run.rank is not None})
-    gaps = [_span(low + 1, high - 1) for low, high in pairwise(ranks) if high > low + 1]
+def of(runs: Sequence[Run]) -> frozenset[int]:
+    return frozenset(run.rank for run in runs if run.rank is not None)
+
+
+def absent(runs: Sequence[Run], expected: frozenset[int] = frozenset()) -> str | None:
+    """Ranks 0 and 2 say nothing of rank 1, nor of a rank 3 that the baseline had."""
+    if not (ranks := sorted(of(runs))):
+        return None
+    ends = [min(ranks[0], *expected or ranks) - 1, *ranks, max(ranks[-1], *expected or ranks) + 1]
+    gaps = [_span(low + 1, high - 1) for low, high in pairwise(ends) if high > low + 1]
     return f"There is no checker output for rank {', '.join(gaps[:20])}." if gaps else None
 
 
@@ -62,8 +68,11 @@ def differing(study: Study) -> set[int]:
 
 def in_words(study: Study) -> list[str]:
     """A line for the largest group, and one for each of the others."""
+    # One node's logs, or names that count from 1, are whole without rank 0; so this is only said.
+    first = min(ranks) if len(ranks := of(study.runs)) > 1 else 0
+    late = [f"These logs start at rank {first:,}, and say nothing of rank {_span(0, first - 1)}."] if first else []
     if not (groups := alike(study)):
-        return []
+        return late
     noun = "run" if study.runs[groups[0].runs[0]].rank is None else "rank"
     findings = (study.whole or study).findings
 
@@ -77,7 +86,7 @@ def in_words(study: Study) -> list[str]:
     lines += [f"{group.names} {'differ' if group.size > 1 else 'differs'}: {state(group)}." for group in others]
     if rest := sum(group.size for group in groups[_MOST_GROUPS:]):
         lines[_MOST_GROUPS:] = [f"… and {counted(rest, f'more {noun}')} in other ways."]
-    return lines
+    return lines + late
 
 
 def _span(low: int, high: int) -> str:

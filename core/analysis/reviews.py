@@ -36,7 +36,7 @@ def apply_review(study: Study, review: Review) -> None:
     study.outcome = Outcome(
         failing=sum(finding.standing.fails for finding in findings),
         gaps=(gaps := coverage.gaps(study)),
-        absent=ranks.absent(study.runs),
+        absent=ranks.absent(study.runs, review.baseline.ranks if review.baseline else frozenset()),
         gone=_weighed(gone, review.baseline, study, gaps) if review.baseline else [],
     )
 

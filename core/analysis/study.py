@@ -43,9 +43,9 @@ def make_study(logs: Sequence[Log]) -> Study:
     for finding in findings:
         own = rows.take(finding.rows)
         finding.own = tuple(records[entry] for entry in own.entries())
-        finding.title = title(finding, own, finding.own)
         finding.launch = _launch(finding, runs)
         diagnose(study, finding, own)
+        finding.title = title(finding, own, finding.own)
         finding.fingerprint = fingerprint(finding, own, records)
     if unseen := [index for index, run in enumerate(runs) if run.unseen]:
         findings.append(_unseen(unseen, runs))

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from warplens.analysis.offsets import offsets
+from warplens.analysis.offsets import is_far, offsets
 from warplens.model import cuda_errors
 from warplens.model.findings import Finding
 from warplens.model.kinds import CALL_ERRORS, Kind
 from warplens.model.names import counted
 from warplens.model.records import Reason, Record
 from warplens.model.rows import Rows
-
-_NEAR = 1 << 20  # further than this from an allocation, it is unlikely to be the one that was meant
 
 
 def title(finding: Finding, rows: Rows, records: Sequence[Record]) -> str:
@@ -29,8 +27,8 @@ def title(finding: Finding, rows: Rows, records: Sequence[Record]) -> str:
         case Kind.OUT_OF_BOUNDS if record.reason in (Reason.NULL, Reason.HOST):
             return f"{counted(finding.count, noun)} through a {record.reason} pointer{named}"
         case Kind.OUT_OF_BOUNDS:
-            where = _against_buffer(rows, record) or "out of bounds" + (space and f" in{space} memory")
-            return f"{counted(finding.count, noun)} {where}"
+            where = None if finding.is_mixed else _against_buffer(rows, record)
+            return f"{counted(finding.count, noun)} {where or 'out of bounds' + (space and f' in{space} memory')}"
         case Kind.MISALIGNED:
             return counted(finding.count, f"misaligned {_size(rows)}{noun}") + (space and f" of{space} memory")
         case Kind.UNINITIALIZED if not record.device:
@@ -71,7 +69,7 @@ def _against_buffer(rows: Rows, record: Record) -> str | None:
         return None
     offset, size = offsets(rows, rows["allocation"])[named], rows["allocation_size"][named]
     past = offset >= 0
-    if not (np.where(past, offset - size, -offset) < _NEAR).any() and not record.buffer:
+    if is_far(rows)[named].all() and not record.buffer:
         return "far from any allocation"
     # Accesses just before a buffer, beside others past the end of one, are the same overrun reaching its neighbour.
     sizes = size[past] if past.any() else size

@@ -61,7 +61,7 @@ def remarks(study: Study) -> list[str]:
     ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"… and {len(lines) - _MOST_LINES:,} more remarks; the runs table has them all."]
-    lines += [_sweep(run.sweep) for run in study.runs if run.sweep]
+    lines += [f"{run_name(run)}: " * (len(study.runs) > 1) + _sweep(run.sweep) for run in study.runs if run.sweep]
     if left_out := sum(run.unlisted.total() for run in study.runs):
         lines.append(f"The findings' counts include {counted(left_out, 'report')} beyond those listed (see --limit).")
     if left_out := sum(run.not_printed - run.unlisted.total() for run in study.runs):
@@ -88,15 +88,15 @@ def _sweep(faults: dict[int, int | None]) -> str:
     smallest = next((n for n in sizes if faults[n]), None)
     if smallest is None:
         return f"The sweep tried {tried}, and none failed."
-    marks = {True: "fail", False: "pass", None: "cannot run"}
+    marks = {True: "fails", False: "passes", None: "cannot run"}
     spans = [
         (mark, list(same))
         for mark, same in groupby(sizes, lambda n: marks[None if faults[n] is None else bool(faults[n])])
     ]
-    strip = "; ".join(f"{same[0]:,}{f'–{same[-1]:,}' * (len(same) > 1)} {mark}" for mark, same in spans[:8])
+    strip = ", ".join(f"{mark} at {same[0]:,}{f'–{same[-1]:,}' * (len(same) > 1)}" for mark, same in spans[:6])
     return (
-        f"The smallest size that fails is n = {smallest:,}, and the findings are from that one. Of {tried}:"
-        f" {strip}{'; …' * (len(spans) > 8)}."
+        f"The smallest size that fails is n = {smallest:,}, and the findings are from that one. Over {tried}, it"
+        f" {strip}{', and so on' * (len(spans) > 6)}."
     )
 
 

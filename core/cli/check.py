@@ -15,7 +15,6 @@ from warplens.runners.harness.request import CheckRequest
 from warplens.runners.request import split_words
 
 _KERNEL = "For a kernel file: "
-_OURS_FOR_SURE = {"--tool", "--sweep", "--baseline", "--fail-on", "--ssh", "--kernel-timeout", "-f", "-o"}
 
 
 def with_script_apart(words: Sequence[str]) -> list[str]:
@@ -100,8 +99,7 @@ def check(
     )
     request.validate()
     result = output.Output(form, out, table, baseline, rules, fail_on, sources)
-    if misplaced := sorted(_OURS_FOR_SURE & {word.partition("=")[0] for word in words[1:]}):
-        output.say(f"{misplaced[0]} follows {words[0]}, so it goes to the script. Options for warplens go before it.")
+    output.warn_of_misplaced(words)
     result.finish(watch(lambda folder, listener: HarnessSession(request, folder, listener).run(), logs))
 
 

@@ -29,6 +29,8 @@ def mute(
 
     The finding is still shown, but does not fail. The rule follows it when its line moves.
     """
+    if rules == Path("none"):
+        raise Refusal("a rule needs a file to go in; leave out --rules, or name one")
     path = rules or place_for_rules(Path.cwd())
     finding = _find(name, files, Terms(read_rules(path) if path.exists() else (), sources=sources or ()))
     if rule := finding.standing.rule:
@@ -47,6 +49,8 @@ def suppress(
 
     With --suppressions OUT, the checker no longer reports it.
     """
+    if out == Path("-"):
+        raise Refusal("the checker reads suppressions from a file; name one with -o")
     finding = _find(name, files, Terms())
     for notice in [f"{out} suppresses {summary.heading(finding)}", *add_suppression(out, finding)]:
         say(notice)

@@ -18,11 +18,24 @@ from warplens.model.review import Severity
 from warplens.model.study import Study
 from warplens.reviewing import Terms
 from warplens.rules import find_rules, read_rules
+from warplens.sources import is_source_name
+
+
+def _format(name: str) -> Format:
+    """By its name, or by its extension."""
+    if form := Format(name) if name in list(Format) else Format.of(Path(f"out.{name}")):
+        return form
+    raise typer.BadParameter(f"{name} is none of {', '.join(Format)}")
+
 
 FormatOption = Annotated[
     Format | None,
     typer.Option(
-        "--format", "-f", metavar="FORMAT", help=f"{', '.join(Format)}. Default: by OUT's extension, or text."
+        "--format",
+        "-f",
+        metavar="FORMAT",
+        parser=_format,
+        help=f"{', '.join(Format)}. Default: by OUT's extension, or text.",
     ),
 ]
 OutputOption = Annotated[
@@ -45,10 +58,17 @@ SourcesOption = Annotated[
 ]
 
 _TERMINAL = Path("-")
+_OURS_FOR_SURE = {"--tool", "--sweep", "--baseline", "--fail-on", "--ssh", "--kernel-timeout"}
 
 
 def say(text: str) -> None:
     Console(stderr=True).print(terminal.plain(f"warplens: {text}"), soft_wrap=True)
+
+
+def warn_of_misplaced(words: Sequence[str]) -> None:
+    """`words` are a program or a script, and its arguments."""
+    if misplaced := sorted(_OURS_FOR_SURE & {word.partition("=")[0] for word in words[1:]}):
+        say(f"{misplaced[0]} follows {words[0]}, so it goes to that. Options for warplens go before it.")
 
 
 class Output:
@@ -64,13 +84,19 @@ class Output:
         fail_on: Severity = Severity.INFO,
         sources: Sequence[Path] | None = None,
     ) -> None:
-        self._targets = {out: form or Format.of(out) or Format.TEXT for out in outs or [_TERMINAL]}
+        outs = outs or [_TERMINAL]
+        named = {out: Format.of(out) if len(outs) > 1 or not form else None for out in outs}
+        self._targets = {out: named[out] or form or Format.TEXT for out in outs}
         self._options = Options(table)
         for out, chosen in self._targets.items():
             if out == _TERMINAL and chosen.is_binary and sys.stdout.isatty():
                 raise Refusal(f"{chosen} is not for a terminal; give a file with -o")
             if out != _TERMINAL and (out.is_dir() or not out.absolute().parent.is_dir()):
                 raise Refusal(f"cannot write {out}: {'it is a' if out.is_dir() else 'there is no such'} folder")
+            if is_source_name(out.name) and out.exists():
+                raise Refusal(f"{out} is a source file; choose another to write to")
+            if not form and not named[out] and out.suffix not in ("", ".log", ".out"):
+                say(f"{out.suffix} is the extension of no format, so {out} will be plain text; see -f")
         if table is Table.REPORTS and not any(chosen.is_table for chosen in self._targets.values()):
             raise Refusal("--table is for csv, xlsx and parquet")
         for out in self._targets:  # or a failing run would become the baseline that passes the next

@@ -73,4 +73,5 @@ def run(
     )
     request.validate()
     result = output.Output(form, out, table, baseline, rules, fail_on, sources)
+    output.warn_of_misplaced(program)
     result.finish(watch(lambda folder, listener: Session(request, folder, listener).run(), logs))

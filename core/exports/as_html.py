@@ -93,6 +93,7 @@ def write(study: Study, stream: BinaryIO, options: Options) -> list[str]:
         gone=gone,
         runs=runs,
         machine=[(label, here.get(label), there.get(label)) for label in here | there],
+        differ=machine.differ,
         version=version("warplens"),
     )
     stream.write(text.encode())

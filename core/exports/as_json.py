@@ -1,6 +1,7 @@
 """A study as plain data, and as JSON."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
@@ -14,6 +15,7 @@ from warplens.model.rows import BIT, BLOCK, OTHER_BLOCK, OTHER_THREAD, THREAD
 from warplens.model.study import Study
 
 FORMAT = 1
+START = re.compile(r'\s*\{\s*"verdict"')
 BEFORE_REPORTS = ',\n "reports": ['  # all before it is small, and all that a baseline needs
 _BATCH = 10_000
 _TRIPLES = {"thread": THREAD, "block": BLOCK, "other_thread": OTHER_THREAD, "other_block": OTHER_BLOCK}

@@ -4,10 +4,9 @@ from collections import Counter
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from warplens.analysis import ranks, verdicts
+from warplens.analysis import verdicts
 from warplens.exports import summary, wording
 from warplens.exports.options import Options
-from warplens.model.kinds import Verdict
 from warplens.model.names import counted
 from warplens.model.study import Study
 
@@ -26,7 +25,9 @@ def write(study: Study, stream: BinaryIO, _options: Options) -> list[str]:
         return test
 
     for finding in study.findings:
-        name, heading = finding.where or finding.title, summary.heading(finding)
+        heading = summary.heading(finding)
+        # The name must outlast a change in the count, so it has the title only where there is no line to go by.
+        name = finding.where if finding.location.file or finding.kernel else heading
         if finding.standing.fails:
             body = "\n".join([heading, *(f"{label}: {text}" for label, text in wording.all_lines(study, finding))])
             test = case(finding.kind, name, "failure", heading, body)
@@ -45,7 +46,7 @@ def write(study: Study, stream: BinaryIO, _options: Options) -> list[str]:
         if index not in failed:
             gaps = study.outcome.gaps.get(index, [])
             case("runs", verdicts.run_name(run), "error" if gaps else None, "".join(gaps[:1]), "\n".join(gaps))
-    if (absent := ranks.absent(study.runs)) and study.verdict is Verdict.FAULTS:  # or else it is a run by now
+    if (absent := study.outcome.absent) and not any(absent in run.doubts for run in study.runs):
         case("runs", "other ranks", "error", absent)
 
     counts = Counter(result.tag for test in suite for result in test)

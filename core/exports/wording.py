@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 
-from warplens.analysis import ranks, verdicts
+from warplens.analysis import coverage, ranks, verdicts
 from warplens.analysis.verdicts import run_name
 from warplens.exports import summary
 from warplens.model.findings import Finding
 from warplens.model.frames import Stack
-from warplens.model.kinds import FATAL, Kind, Verdict
+from warplens.model.kinds import Kind, Verdict
 from warplens.model.names import counted
 from warplens.model.records import Record
 from warplens.model.review import Change, Gone, Review
@@ -58,6 +58,8 @@ def review_lines(study: Study) -> list[str]:
         shown = [change for change in Change if change is not Change.NOT_SEEN or changes[change]]
         counts = ", ".join(f"{changes[change]:,} {change.replace('-', ' ')}" for change in shown)
         lines.append(f"Against {review.baseline.name}: {counts}.")
+    if study.verdict is Verdict.CLEAN and outcome.absent:
+        return [*lines, f"This cannot pass: the baseline has more ranks. {outcome.absent}"]
     if outcome.failing == len(findings):
         return lines
     excused = Counter(filter(None, (_excuse(finding, review) for finding in findings)))
@@ -68,7 +70,7 @@ def review_lines(study: Study) -> list[str]:
         lines.append(f"No finding fails ({reasons}), but this cannot pass: the check is incomplete.")
         return lines + [line for line in gap_lines(study) if line not in verdicts.remarks(study)]
     lines.append(f"Passes: no finding fails ({reasons}).")
-    if any(finding.kind in FATAL for finding in findings):
+    if any(coverage.stops_its_thread(study, finding) for finding in findings):
         lines.append("A thread stops at its first fault, so a known one can hide others until it is fixed.")
     return lines
 
@@ -130,7 +132,11 @@ def standing_lines(finding: Finding) -> Lines:
 
 def all_lines(study: Study, finding: Finding) -> Lines:
     lines = standing_lines(finding) + summary.advice(finding) + summary.facts(study, finding)
-    return [*lines, ("Finding", f"{finding.kind}, id {finding.id}")]
+    return [*lines, id_line(finding)]
+
+
+def id_line(finding: Finding) -> tuple[str, str]:
+    return "Finding", f"{finding.kind}, id {finding.id}"
 
 
 def failing_first(study: Study) -> list[Finding]:
@@ -144,9 +150,9 @@ def gone_line(gone: Gone) -> tuple[str, str]:
 def stacks(record: Record) -> list[tuple[str, Stack]]:
     """Those that it has, each with its title."""
     titled = [
-        ("Device", record.device),
+        ("Device stack", record.device),
         *((f"Conflicts with a {conflict.access}", (conflict.frame,)) for conflict in record.conflicts),
-        ("Host, at the launch" if record.device else "Host", record.host),
-        ("Host, at the free" if record.kind is Kind.USE_AFTER_FREE else "Host, at the allocation", record.memory),
+        ("Host stack, at the launch" if record.device else "Host stack", record.host),
+        (f"Host stack, at the {'free' if record.kind is Kind.USE_AFTER_FREE else 'allocation'}", record.memory),
     ]
     return [(title, stack) for title, stack in titled if stack]

@@ -45,6 +45,8 @@ class Finding:
     pattern: Pattern | None = None  # the reports that the cause was read from, or the most that belong together
     cause: Cause | None = None
     remarks: list[str] = field(default_factory=list)
+    readings: frozenset[str] = frozenset()  # for Fingerprint.causes: runs or launches may each show another bug
+    is_mixed: bool = False  # they do, so no one cause or buffer is of all its reports
     own: tuple[Record, ...] = ()  # the distinct records of its own reports
     fingerprint: Fingerprint = field(default_factory=lambda: Fingerprint("none"))
     excerpts: dict[str, Excerpt] = field(default_factory=dict)  # by the file's name as the log prints it

@@ -99,6 +99,7 @@ class Known:
     checker: str | None
     runs: tuple[str, ...]  # their names
     mark: Mark | None = None
+    command: str = ""  # of the first of them
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ class Baseline:
     findings: list[Known]
     runs: list[str]
     machine: dict[str, str]
+    ranks: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

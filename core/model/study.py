@@ -33,7 +33,7 @@ class Study:
     @property
     def status(self) -> Verdict:
         """The verdict, less the findings that the review excuses: what the exit status says."""
-        if self.verdict is not Verdict.FAULTS or self.outcome.failing:
+        if self.verdict is Verdict.UNCHECKED or self.outcome.failing:
             return self.verdict
         return Verdict.CLEAN if self.outcome.is_complete else Verdict.UNCHECKED
 

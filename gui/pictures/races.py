@@ -110,7 +110,10 @@ class RacePlot(Picture):
         plot.faults(self.state.passes, apart)
         plot.faults(self.state.passes, ~apart, colours.memory, "s")
         plot.frame(-0.02 * blocks, 1.02 * blocks, -0.04 * blocks, 1.04 * blocks)
-        key = [("●", colours.fault, "between blocks: no barrier helps"), ("■", colours.memory, "within a block")]
+        key = [
+            ("●", colours.fault, "between blocks: no barrier helps"),
+            ("■", colours.memory, "within a block (shaded)"),
+        ]
         self.describe(in_words(finding), key, "Each access shows one of the threads that it races with.")
         return True
 

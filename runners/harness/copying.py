@@ -55,6 +55,8 @@ class Copies:
         allocation, extent = self._memory.find(int(address)), (rows - 1) * pitch + size
         if not allocation or not size * rows:
             return
+        if allocation.name and int(address) == allocation.base + allocation.size:
+            return  # variables have no gap between them, so this may be the start of one that we do not know
         offset, record = int(address) - allocation.base, partial(Record, call=call, access=access, space="global")
         if allocation.freed is not None and self._memory.is_held(allocation):
             found = record(

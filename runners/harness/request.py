@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from warplens.model.errors import InputError
 from warplens.model.journal import TOOLS
-from warplens.runners.harness.arguments import read_argument
+from warplens.runners.harness.arguments import File, read_argument
 from warplens.runners.harness.expressions import evaluate, whole
 from warplens.runners.harness.ptx.syntax import split
 from warplens.runners.request import split_words, validate_place
@@ -79,9 +80,7 @@ class CheckRequest:
         if self.only and self.tool == "memcheck":
             raise InputError("--only chooses buffers for racecheck and initcheck; memcheck always checks them all")
         validate_place(self.environment, self.ssh, self.folder)
-        for path in filter(None, (self.target, self.launch)):
-            if not self.ssh and not os.path.isfile(Path(self.folder, path)):  # noqa: PTH113 - it never raises
-                raise InputError(f"{path} is no file")
+        self._need_files(filter(None, (self.target, self.launch)))
         if self.sweep and self.sizes and self.is_script and not any(PLACEHOLDER in word for word in self.arguments):
             raise InputError(f"to sweep a script, put {PLACEHOLDER} among its arguments")
         if self.is_script:
@@ -89,13 +88,17 @@ class CheckRequest:
                 if getattr(self, name):
                     raise InputError(f"--{name} is for a kernel file; a script makes its own launches")
             return
-        for text in self.arguments:
-            read_argument(text)
+        self._need_files(item.path for item in map(read_argument, self.arguments) if isinstance(item, File))
         for shape in (self.grid, self.block):
             if len(split(shape)) > 3:
                 raise InputError(f"{shape} has more than three sizes")
         for text in filter(None, [*split(self.grid), *split(self.block), self.shared, self.n]):
             evaluate(text, 1 << 10)
+
+    def _need_files(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if not self.ssh and not os.path.isfile(Path(self.folder, path)):  # noqa: PTH113 - it never raises
+                raise InputError(f"{path} is no file")
 
     def with_launch_file(self) -> Self:
         """Flags win over the file. The paths in it are relative to it."""

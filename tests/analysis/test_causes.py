@@ -70,7 +70,7 @@ def test_where_the_evidence_does_not_decide_it_is_described(name, words):
 def test_the_evidence_has_numbers_to_check():
     cause = read(text("missing_guard"))["findings"][0]["cause"]
     assert "256·blockIdx.x + threadIdx.x runs to 1,023, but the buffer holds 1,000 elements" in cause["evidence"]
-    assert (cause["fix"], cause["confidence"]) == ("Add `if (i < n)`.", "likely")
+    assert cause["fix"].startswith("Add `if (i < n)`.") and cause["confidence"] == "likely"
 
 
 def test_names_are_no_evidence():

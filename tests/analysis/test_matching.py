@@ -1,5 +1,6 @@
 import os
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -81,6 +82,30 @@ def test_another_cause_on_the_same_line_is_another_bug():
     result = reviewed(null, text("missing_guard"))
     (finding,), (gone,) = result.findings, result.outcome.gone
     assert (finding.id, finding.standing.change, gone.change) == (gone.known.id, "new", "not-seen")
+
+
+def on_the_guards_line(name):
+    return re.sub(r"at \w+\(.*\)\+0x\w+ in \S+", "at fill(int *, int)+0xa0 in missing_guard.cu:5", text(name))
+
+
+OTHER_BUGS = ["null_pointer", "host_pointer.memcheck", "off_by_one.memcheck", "use_after_free.memcheck"]
+
+
+@pytest.mark.parametrize("name", OTHER_BUGS)
+@pytest.mark.parametrize("known", [0, 1, 40], ids="beside {} logs of the known one".format)
+def test_another_bug_on_a_known_ones_line_is_new(name, known):
+    guard = text("missing_guard")
+    result = reviewed([guard] * known + [on_the_guards_line(name)], guard)
+    (finding,) = result.findings
+    assert (finding.id, finding.standing.change, result.status) == ("e0bb9929a488", "new", "faults")
+    if known:
+        assert finding.cause is None and finding.title.endswith("out of bounds")
+        assert "suggest missing-guard" in " ".join(finding.remarks)
+
+
+def test_of_two_known_bugs_on_one_line_the_one_that_is_left_is_known():
+    guard = text("missing_guard")
+    assert reviewed(guard, [guard, on_the_guards_line("null_pointer")]).status == "clean"
 
 
 def test_a_race_that_spreads_or_gets_worse_is_new():

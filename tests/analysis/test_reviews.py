@@ -1,7 +1,10 @@
+import json
+import shlex
+
 import pytest
 
-from support import CLEAN, RECORDED, reviewed, text
-from warplens.analysis import coverage, ranks
+from support import CLEAN, RECORDED, call, reviewed, text
+from warplens.analysis import commands, coverage, ranks
 from warplens.exports import wording
 from warplens.loading import Pasted, read_study
 from warplens.model.kinds import Kind
@@ -61,6 +64,10 @@ def test_warnings_fail_unless_told_otherwise_and_then_only_in_a_whole_log():
 RACE_FREE = CLEAN.replace("ERROR SUMMARY: 0 errors", "RACECHECK SUMMARY: 0 hazards displayed (0 errors, 0 warnings)")
 
 
+def ran(words):
+    return f"$ compute-sanitizer {words}\n"
+
+
 @pytest.mark.parametrize(
     ("before", "now", "why"),
     [
@@ -76,6 +83,12 @@ RACE_FREE = CLEAN.replace("ERROR SUMMARY: 0 errors", "RACECHECK SUMMARY: 0 hazar
         (UNWRITTEN, CLEAN, "initcheck"),
         (text("leak.leaks"), CLEAN, "--leak-check"),
         ([CLEAN, GUARD], [CLEAN], "may not be among these"),
+        (GUARD, text("clean.launches"), "none is of fill"),
+        (ran("--log-file /a/x.log --padding 4096 /a/app") + GUARD, ran("--padding=4096 ./app > y") + CLEAN, None),
+        (ran("--padding 4096 ./app") + GUARD, ran("--padding 0 ./app") + CLEAN, "--padding 4096"),
+        (ran("./app 1000") + GUARD, ran("./app 1024") + CLEAN, "`1000`"),
+        (ran("./app") + GUARD, ran("./app 1024") + CLEAN, "`1024`"),
+        (ran("./app") + GUARD, ran("./other") + CLEAN, "`app`"),
         (GUARD, "$ compute-sanitizer --suppressions s.xml ./app\n" + CLEAN, "Suppressions"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -105,6 +118,7 @@ NCCL = text("api_errors.extended").replace(MAIN, f"=========         Host Frame:
         (text("missing_guard.12.4"), {"path": "libcuda.so*"}, [False]),
         (text("api_errors.extended"), {"call": "cudaFree"}, [False, True, False]),
         (text("api_errors.extended"), {"call": "cuda*", "error": "cudaErrorMemoryAllocation"}, [True, False, False]),
+        (NCCL.replace("libnccl.so.2", "/usr/lib/libcuda.so.1"), {"path": "libcuda.so*"}, [False] * 3),
         (NCCL, {"path": "libnccl.so*"}, [True, False, False]),
         (RACE, {"path": "warp_lockstep.cu"}, [True]),
         (RACE.replace("warp_lockstep.cu:6", "mine.cu:6"), {"path": "warp_lockstep.cu"}, [False]),
@@ -126,6 +140,29 @@ def test_the_ranks_that_differ_are_named():
         "Rank 9 differs: unchecked.",
     ]
     assert ranks.differing(result) == set(odd)
+
+
+def test_ranks_that_only_the_baseline_has_keep_a_clean_run_from_passing(tmp_path, capsys):
+    for rank in range(4):
+        (tmp_path / f"rank{rank}.log").write_text(GUARD if rank == 3 else CLEAN)
+    call(capsys, "report", tmp_path, "-o", tmp_path / "all.json")
+    (tmp_path / "rank3.log").unlink()
+    status, out, _ = call(capsys, "report", tmp_path, "--baseline", tmp_path / "all.json")
+    assert status == 3 and "no checker output for rank 3" in out
+    assert "<error" in call(capsys, "report", tmp_path, "--baseline", tmp_path / "all.json", "-f", "junit")[1]
+    (tmp_path / "rank0.log").unlink()
+    status, out, _ = call(capsys, "report", tmp_path)
+    assert status == 0 and "say nothing of rank 0" in out
+
+
+def test_a_harness_run_proves_a_fix_only_at_the_same_size():
+    def command(**settings):
+        return shlex.join(["python", "-m", "warplens.runners.harness", "/logs/harness.log", json.dumps(settings)])
+
+    before = command(target="/a/k.cu", n="1000", limit=5)
+    assert commands.difference(before, command(target="/b/k.cu", n="1000")) is None
+    assert "n 1000" in commands.difference(before, command(target="/a/k.cu", n="1024"))
+    assert "only" in commands.difference(before, command(target="/a/k.cu", n="1000", only=["a"]))
 
 
 def test_unrelated_logs_have_no_odd_one_out():

@@ -163,3 +163,24 @@ def test_suppress_writes_the_file_and_an_unknown_id_lists_the_others(log):
     said = invoke(mute.suppress, str(refusal.value).splitlines()[1].split()[0], race, "-o", "a.supp")
     assert "--racecheck-report analysis" in said
     assert "<kind>Analysis</kind>" in Path("a.supp").read_text()
+
+
+def test_a_source_file_is_not_written_over(tmp_path, capsys):
+    (tmp_path / "a.cu").write_text("int main() {}")
+    status, _, said = call(capsys, "report", path("missing_guard"), "-o", tmp_path / "a.cu")
+    assert (status, (tmp_path / "a.cu").read_text()) == (2, "int main() {}") and "source file" in said
+
+
+def test_of_several_outputs_each_has_its_extensions_format_and_f_is_for_the_rest(tmp_path, capsys):
+    _, out, _ = call(capsys, "report", path("missing_guard"), "-f", "md", "-o", "-", "-o", tmp_path / "a.sarif")
+    assert out.startswith("#") and json.loads((tmp_path / "a.sarif").read_text())["version"] == "2.1.0"
+    assert "plain text" in call(capsys, "report", path("missing_guard"), "-o", tmp_path / "a.pdf")[2]
+    status, _, said = call(capsys, "report", path("missing_guard"), "-f", "pdf")
+    assert status == 2 and "none of text, json" in said
+
+
+@pytest.mark.parametrize("words", [["mute", "--reason", "x", "--rules", "none"], ["suppress", "-o", "-"]])
+def test_a_word_that_means_no_file_does_not_make_one(words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert call(capsys, *words, "e0bb9929a488", path("missing_guard"))[0] == 2
+    assert not (tmp_path / words[-1]).exists()

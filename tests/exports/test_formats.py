@@ -160,8 +160,8 @@ def test_in_junit_a_new_finding_fails_and_an_unchecked_run_is_an_error(written):
     assert outcomes(written(mixed(), "junit")[0]) == {
         "fill, missing_guard.cu:5": "Skipped",
         "transpose, transpose_no_barrier.cu:5": "Failure",
-        "main": "Skipped",
-        "main (2)": "Skipped",
+        "main: 256 bytes leaked in 1 allocation": "Skipped",
+        "main: 4,000,000 bytes leaked in 1 allocation": "Skipped",
         "fill, null_pointer.cu:5: 64 writes far from any allocation": "",
         **dict.fromkeys(("text 1", "text 3", "text 4"), ""),
         "text 5": "Error",

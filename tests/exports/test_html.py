@@ -49,7 +49,7 @@ def texts(browser, selector):
 
 def test_the_page_has_the_verdict_cause_source_stacks_pictures_and_machine(browser, visit):
     page = visit(read_study([path("missing_guard"), RECORDED / "nvidia-smi.txt"]))
-    for words in ("Faults: 1 finding", "missing-guard (likely)", "Host, at the launch", "NVIDIA H100", "sm_90"):
+    for words in ("Faults: 1 finding", "missing-guard (likely)", "Host stack, at the launch", "NVIDIA H100", "sm_90"):
         assert words in page
     assert texts(browser, ".marked td")[0].strip().startswith("out[i] = n;")
     assert "24 writes past its end" in texts(browser, ".addresses")[0]

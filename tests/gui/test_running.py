@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from support import path, processes_with, replay, text
+from support import checkout, path, processes_with, replay, text
 from warplens.gui.doctor_dialog import DoctorDialog
 from warplens.gui.run_dialog import RunDialog
 from warplens.gui.run_forms import saved_requests
@@ -62,11 +62,18 @@ def test_one_key_runs_again_and_says_what_is_fixed_and_new(qtbot, window, start,
     for log, words in [
         (text("missing_guard").replace(".cu:5", ".cu:9"), "The findings are the same"),
         (text("null_pointer"), "may not have got that far: fill, missing_guard.cu:9. New: fill, null_pointer.cu:5."),
+        (text("host_crash.memcheck"), "may not have got that far: fill, null_pointer.cu:5."),
         (text("clean.memcheck"), "Fixed: fill, null_pointer.cu:5."),
     ]:
         (tmp_path / "missing_guard.log").write_text(log)
         qtbot.keyClick(window, Qt.Key.Key_F6)
         assert words in ended(qtbot, panel)
+
+
+def test_a_runs_sources_are_found_in_the_repository(qtbot, window, start, tmp_path, monkeypatch):
+    monkeypatch.chdir(checkout(tmp_path / "repository").parent)
+    ended(qtbot, start(replay("plainly", "missing_guard")))
+    assert window.state.finding.excerpts["missing_guard.cu"].path == "src/missing_guard.cu"
 
 
 def test_named_configurations_are_remembered(qtbot, window, settings):

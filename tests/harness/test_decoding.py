@@ -91,7 +91,7 @@ def test_a_sweep_is_summed_up_and_survives_saving(tmp_path, capsys):
     call(capsys, "report", log, "-o", tmp_path / "a.warplens")
     log.unlink()
     out = " ".join(call(capsys, "report", tmp_path / "a.warplens")[1].split())
-    assert "smallest size that fails is n = 3," in out and "1–2 pass; 3–4 fail; 9 cannot run" in out
+    assert "smallest size that fails is n = 3," in out and "passes at 1–2, fails at 3–4, cannot run at 9" in out
 
 
 def test_a_folder_of_format_2_still_opens():

@@ -51,6 +51,7 @@ def test_arguments_are_read_as_people_write_them():
     [
         (["./a.out"], "warplens run"),
         (["nothing.cu"], "is no file"),
+        ([GUARD, "--arg", "nothing.npy"], "nothing.npy is no file"),
         ([GUARD, "--arg", "flaot[n]"], "flaot"),
         ([GUARD, "--arg", "float[n]:ones"], "zeros, random or uninit"),
         ([GUARD, "--sweep", "n=9:1"], "ends before"),
@@ -78,6 +79,7 @@ def test_what_follows_a_script_is_the_scripts():
 
 def test_a_launch_file_has_paths_relative_to_itself_and_flags_win(tmp_path):
     (tmp_path / "k.cu").touch()
+    (tmp_path / "a.npy").touch()
     text = 'file = "k.cu"\r\nblock = [16, 16]\r\nn = 5\r\nargs = ["x=a.npy", 2.5, true]\r\nflags = "-G -DX"\r\n'
     (tmp_path / "k.toml").write_text(text, "utf-8-sig")
     request = CheckRequest(str(tmp_path / "k.toml"), n="9").with_launch_file()

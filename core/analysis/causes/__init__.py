@@ -5,6 +5,7 @@ if it has nothing to say. Names of files, kernels and variables are never eviden
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from warplens.analysis.causes import (
     calls,
@@ -21,7 +22,9 @@ from warplens.analysis.causes.patterns import find_patterns
 from warplens.analysis.causes.wording import Reading
 from warplens.model import journal
 from warplens.model.findings import Cause, Confidence, Finding
+from warplens.model.fingerprints import POSSIBLE, UNEXPLAINED
 from warplens.model.kinds import CALL_ERRORS, Kind
+from warplens.model.names import counted
 from warplens.model.patterns import Pattern
 from warplens.model.records import Record
 from warplens.model.rows import Rows
@@ -82,6 +85,7 @@ def diagnose(study: Study, finding: Finding, rows: Rows) -> None:
     """Sets the finding's cause, remarks and pattern. `rows` are its own."""
     record, sort = finding.record, (finding.kind, finding.record.space)
     is_exact = study.runs[finding.runs[0]].checker == journal.CHECKER and rows.has("allocation").all()
+    patterns: list[Pattern] = []
     if rules := (is_exact and _EXACT_RULES.get(sort)) or _RULES.get(sort):
         patterns = find_patterns(study, finding, rows)
         readings = [next(filter(None, (rule(pattern) for rule in rules)), None) for pattern in patterns]
@@ -90,14 +94,30 @@ def diagnose(study: Study, finding: Finding, rows: Rows) -> None:
     else:
         readings = [None if record.reason else _from_records(study, finding, rows)]
     if record.reason and finding.kind is Kind.RACE:
-        readings = [observed.races([r for entry in rows.entries() if (r := study.records[entry]).reason])]
+        readings, patterns = [observed.races([r for r in finding.own if r.reason])], []
     elif stated := observed.stated(record):
-        readings = [stated]
+        readings, patterns = [stated], []
+    _conclude(finding, readings, patterns)
+
+
+def _conclude(finding: Finding, readings: list[Reading], patterns: list[Pattern]) -> None:
+    """`patterns` are what the readings are of, if they are of any."""
     causes = {reading.name: reading for reading in reversed(readings) if isinstance(reading, Cause)}
-    if len(causes) == 1:
-        (finding.cause,) = causes.values()
-    elif causes:
+    rest = [(p, said) for p, said in zip(patterns, readings, strict=False) if not isinstance(said, Cause)]
+    unexplained = sum(len(pattern.rows) for pattern, _ in rest if pattern.complete)
+    stale = [said for pattern, said in rest if said and said == pointers.stale_pointer(pattern)][:1]
+    finding.readings = frozenset(
+        [r.name + POSSIBLE * (r.confidence is Confidence.POSSIBLE) for r in readings if isinstance(r, Cause)]
+        + [UNEXPLAINED] * bool(unexplained or stale)
+    )
+    finding.is_mixed = len(causes) + len(stale) > 1
+    if finding.is_mixed:
         finding.remarks += [f"Some reports suggest {cause.name}: {cause.evidence}" for cause in causes.values()]
+        finding.remarks += [f"In others: {said}" for said in stale]
+    elif causes:
+        (cause,) = causes.values()
+        but = f" Another {counted(unexplained, 'report')} at this line may have another cause." * bool(unexplained)
+        finding.cause = replace(cause, evidence=cause.evidence + but)
     else:
         finding.remarks += [reading for reading in readings if isinstance(reading, str)][:1]
 

@@ -221,7 +221,8 @@ def _cause(guess: _Guess, pattern: Pattern) -> Cause:
         extra = " and ".join(
             f"{limit - n:,} too many" + (f" in {axis}" if len(axes) > 1 else "") for axis, limit, n in over
         )
-        evidence, fix = f"The last block has threads to spare: {extra}.", f"Add `if ({guard})`."
+        evidence = f"The last block has threads to spare: {extra}."
+        fix = f"Add `if ({guard})`. If it is there, its limit is larger than the buffer."
     elif guess.name == "off-by-one":
         evidence = "It goes exactly one too far."
         fix = f"Make the guard `{guard}`, not `<=`." if over else "Guard the neighbour too: `if (i + 1 < n)`."

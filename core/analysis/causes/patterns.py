@@ -78,7 +78,9 @@ def _largest(keys: Array) -> list[Array]:
     if not len(keys) or (keys == keys[0]).all():
         return [np.arange(len(keys))] if len(keys) else []
     values, counts = np.unique(keys, return_counts=True)
-    return [np.flatnonzero(keys == value) for value in values[np.argsort(-counts, kind="stable")[:_MOST]]]
+    is_repeat = np.ones(len(counts), bool)  # ranks with one bug have as many reports each; one that differs may not
+    is_repeat[np.unique(counts, return_index=True)[1]] = False
+    return [np.flatnonzero(keys == value) for value in values[np.lexsort((-counts, is_repeat))[:_MOST]]]
 
 
 def _names_several(rows: Rows) -> bool:
