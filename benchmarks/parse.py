@@ -15,9 +15,10 @@ from make_log import BUGS, write_log
 ROUNDS = 5
 GREP = ["sh", "-c", "grep '=     at ' \"$0\" | sort | uniq -c"]
 LOAD = """
-import resource, sys, time, pandas, warplens
+import resource, sys, time, pandas
+from warplens import load
 start = time.perf_counter()
-results = warplens.load(sys.argv[1])
+results = load(sys.argv[1])
 findings, reports = len(results.findings), len(results.reports)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, findings, reports)
 """

@@ -1,4 +1,4 @@
-"""The main window: its menus, and the ways in which logs get into it."""
+"""The main window: what it shows, and how logs get into it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,17 +6,15 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QThread
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget, QVBoxLayout, QWidget
 
 from warplens.analysis.reviews import apply_review
 from warplens.baselines import read_baseline
 from warplens.excerpts import add_excerpts
 from warplens.gui.comparison import Comparison
-from warplens.gui.doctor_dialog import DoctorDialog
-from warplens.gui.explain_dialog import ExplainDialog
-from warplens.gui.finding_menu import FindingMenu
 from warplens.gui.loader import Loader
+from warplens.gui.menus import Menus
 from warplens.gui.results_page import ResultsPage
 from warplens.gui.run_panel import RunPanel
 from warplens.gui.saving import Saving
@@ -28,7 +26,6 @@ from warplens.gui.welcome import Waiting, Welcome
 from warplens.loading import Pasted, Source, is_evidence
 from warplens.model.errors import InputError
 from warplens.model.study import Study
-from warplens.resources import SAMPLES
 
 
 def _sources_in(data: QMimeData | None) -> list[Source]:
@@ -68,13 +65,13 @@ class Window(QMainWindow):
         self.setCentralWidget(centre)
         self.setAcceptDrops(True)
         self.statusBar()
-        self._add_menus()
+        self.menus = Menus(self)
         if not self.restoreGeometry(settings.layout("window")):
             self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
 
-        self.welcome.open.clicked.connect(self.ask_for_files)
+        self.welcome.open.clicked.connect(self.menus.ask_for_files)
         self.welcome.paste.clicked.connect(self.paste)
-        self.welcome.sample_chosen.connect(self._open_sample)
+        self.welcome.sample_chosen.connect(self.menus.open_sample)
         self.welcome.run.clicked.connect(self.run_panel.ask)
         self.welcome.check.clicked.connect(self.run_panel.ask_for_check)
         self.waiting.cancel.clicked.connect(self.cancel)
@@ -87,70 +84,6 @@ class Window(QMainWindow):
         self.state.study_changed.connect(self._show_state)
         self.state.review_changed.connect(self._show_state)
         self._show_state()
-
-    def _add_menus(self) -> None:
-        keys, results = QKeySequence.StandardKey, self.results
-        file = self.menuBar().addMenu("&File")
-        file.addAction("&Open logs…", keys.Open, self.ask_for_files)
-        file.addAction("Open a &folder…", "Ctrl+Shift+O", self._ask_for_folder)
-        file.addAction("&Add logs or evidence…", "Ctrl+Shift+A", self._ask_for_more)
-        file.addAction("&Paste", keys.Paste, self.paste)
-        self.recent = file.addMenu("Open &recent")
-        self.recent.aboutToShow.connect(self._list_recent)
-        samples = file.addMenu("&Samples")
-        for title, path in SAMPLES.items():
-            samples.addAction(title, partial(self._open_sample, path))
-        file.addAction("Re&load", "F5", lambda: self.open(self.sources, remember=False))
-        file.addSeparator()
-        self._need_study = [
-            file.addAction("Sa&ve", "Ctrl+Shift+S", self.saving.save),
-            file.addAction("Save as…", self.saving.save_as),
-            file.addAction("&Export…", "Ctrl+Shift+E", self.saving.export),
-        ]
-        file.addSeparator()
-        file.addAction("&Quit", "Ctrl+Q", self.close)
-
-        view = self.menuBar().addMenu("&View")
-        targets = {
-            "&Findings": (results.findings, None),
-            "&Pictures": (results.pictures, results.pictures.tabBar()),
-            "&Source": (results.source, results.source.code),
-            "S&tacks": (results.stacks, None),
-            "Raw &log": (results.log, results.log.code),
-            "&Reports": (results.reports, results.reports.view),
-            "R&uns": (results.runs, None),
-        }
-        for number, (title, target) in enumerate(targets.items(), 1):
-            view.addAction(title, f"Ctrl+{number}", partial(results.focus, *target))
-        view.addSeparator()
-        view.addAction("F&ilter", keys.Find, results.filter.text.setFocus)
-        view.addAction("&Clear the filter", "Ctrl+Shift+F", results.filter.reset)
-        view.addAction("S&ort reports by the current column", "Ctrl+T", results.reports.sort_by_current_column)
-
-        run = self.menuBar().addMenu("&Run")
-        run.addAction("&Run a program…", "Ctrl+R", self.run_panel.ask)
-        run.addAction("&Check a script or kernel…", "Ctrl+K", self.run_panel.ask_for_check)
-        run.addAction("Run &again", "F6", self.run_panel.again)
-        run.addAction("&Stop", "Shift+F6", self.run_panel.stop)
-        run.addAction("&Doctor…", "Ctrl+D", self._doctor)
-
-        self.finding_menu = FindingMenu(self.state, results, self.settings, self)
-        self.finding_menu.said.connect(self.say)
-        self.finding_menu.failed.connect(self.complain)
-        self.menuBar().addMenu(self.finding_menu)
-        self.menuBar().addMenu(self.triage)
-        results.findings.addActions(self.triage.for_finding)
-
-        compare = self.menuBar().addMenu("&Compare")
-        self._need_study += [
-            compare.addAction("With logs, a saved file or a JSON &export…", "Ctrl+B", self._ask_for_baseline),
-            compare.addAction("With a &folder…", self._ask_for_baseline_folder),
-        ]
-        self._need_baseline = [
-            compare.addAction("Show &side by side", "Ctrl+Shift+B", self.comparison.show),
-            compare.addAction("S&top comparing", lambda: self.compare_with([])),
-        ]
-        self.menuBar().addMenu("&Help").addAction("&Explain an error…", "F1", self._explain)
 
     def open(self, sources: Sequence[Source], remember: bool = True, baseline: Sequence[str] = ()) -> None:
         if not sources:
@@ -189,9 +122,6 @@ class Window(QMainWindow):
             self.state.set_review(replace(self.state.study.review, baseline=baseline))
             self.comparison.setVisible(bool(baseline))
 
-    def ask_for_files(self) -> None:
-        self.open(self._chosen_files("Open logs"))
-
     def paste(self) -> None:
         if sources := _sources_in(QGuiApplication.clipboard().mimeData()):
             self._take(sources)
@@ -211,56 +141,10 @@ class Window(QMainWindow):
         beside = isinstance(sources[0], Pasted) and is_evidence(sources[0])
         self.open([*self.sources, *sources] if beside else sources)
 
-    def _chosen_files(self, title: str) -> list[str]:
-        recent = self.settings.texts("recent")
-        return QFileDialog.getOpenFileNames(self, title, str(Path(recent[0]).parent) if recent else "")[0]
-
-    def _ask_for_more(self) -> None:
-        if files := self._chosen_files("Add logs, or the output of nvidia-smi or ptxas"):
-            self.open([*self.sources, *files])
-
-    def _ask_for_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Open a folder of logs"):
-            self.open([folder])
-
-    def _ask_for_baseline(self) -> None:
-        if files := self._chosen_files("Compare with"):
-            self.compare_with(files)
-
-    def _ask_for_baseline_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Compare with a folder of logs"):
-            self.compare_with([folder])
-
-    def _open_sample(self, path: Path) -> None:
-        self.open([path], remember=False)
-
-    def _list_recent(self) -> None:
-        self.recent.clear()
-        for path in self.settings.texts("recent"):
-            self.recent.addAction(path.replace("&", "&&"), partial(self.open, [path], True))
-        if self.recent.isEmpty():
-            self.recent.addAction("Nothing yet").setEnabled(False)
-
-    def _explain(self) -> None:
-        finding = self.state.finding
-        dialog = ExplainDialog(finding.record.cuda_error or "" if finding else "", self)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.show()
-
-    def _doctor(self) -> None:
-        dialog = DoctorDialog(self.run_panel.request, self)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.show()
-
     def _show_output(self, shown: bool) -> None:
         self.results.texts.setTabVisible(self.results.texts.indexOf(self.run_panel.output), shown)
 
     def _show_state(self) -> None:
-        study = self.state.study
-        for action in self._need_study:
-            action.setEnabled(bool(study.runs))
-        for action in self._need_baseline:
-            action.setEnabled(bool(study.review.baseline))
         name = self.saving.file.name if self.saving.file else self.comparison.name
         self.setWindowTitle(f"{name}{'*' * self.triage.is_unsaved} – warplens" if name else "warplens")
 

@@ -86,7 +86,7 @@ def _finding(key: identity.Key, groups: list[Group], follows: dict[Group, Group]
     record = min(own, key=lambda r: (r.damaged, r.severity != "error"))
     location, at_launch = identity.locate(record)
     if record.kind is Kind.RACE:
-        sides = [(r.access, r.innermost) for r in own] + [(c.access, c.frame) for r in own for c in r.conflicts]
+        sides = [side for r in own for side in r.sides]
         writes = [frame for access, frame in sides if access == "write" and frame.file and not frame.library]
         location = min(writes, key=lambda frame: frame.line or 0, default=location)
     elif record.kind is Kind.DEVICE_ASSERT and location.library:

@@ -129,7 +129,7 @@ def _race_keys(groups: Sequence[Group]) -> dict[Group, Key]:
         return member
 
     for group in groups:
-        sides = {root(site(frame)) for frame in (group.record.innermost, *(c.frame for c in group.record.conflicts))}
+        sides = {root(site(frame)) for _, frame in group.record.sides}
         for side in sides:
             parent[side] = min(sides)
     return {group: (str(Kind.RACE), *root(site(group.record.innermost))) for group in groups}

@@ -106,8 +106,7 @@ def _traits(finding: Finding, rows: Rows, records: Sequence[Record]) -> Iterable
         yield from ["far"] * bool(is_far(rows).any())
         yield from (record.reason or "overrun" for record in finding.own if record.reason or record.buffer)
     if finding.kind is Kind.RACE:  # a race that spreads to another line is folded into the same finding
-        sides = {(r.access, r.innermost.line) for r in finding.own}
-        sides |= {(c.access, c.frame.line) for r in finding.own for c in r.conflicts}
+        sides = {(access, frame.line) for record in finding.own for access, frame in record.sides}
         for access, count in Counter(access for access, _ in sides).items():
             yield from (f"{access or 'access'}{index + 1}" for index in range(count))
     elif finding.record.device:

@@ -115,8 +115,7 @@ def _span(rows: Rows, axes: tuple[str, ...], name: str) -> str:
 
 
 def _race_sides(study: Study, rows: Rows) -> list[str]:
-    records = [study.records[entry] for entry in rows.entries()]
-    sides = [(r.access, r.innermost) for r in records] + [(c.access, c.frame) for r in records for c in r.conflicts]
+    sides = [side for entry in rows.entries() for side in study.records[entry].sides]
     return [f"{access} at {frame.place or frame.name}" for access, frame in sides]
 
 

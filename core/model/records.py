@@ -94,6 +94,11 @@ class Record:
         return self.device[0] if self.device else own_line(self.host) or self.checked_at or Frame()
 
     @property
+    def sides(self) -> list[tuple[str | None, Frame]]:
+        """Of a race: each access and its place, this one first."""
+        return [(self.access, self.innermost), *((other.access, other.frame) for other in self.conflicts)]
+
+    @property
     def checked_at(self) -> Frame | None:
         """The line that a program's error message names, be it a library's."""
         return self.host[0] if self.origin is Origin.PROGRAM and self.host else None

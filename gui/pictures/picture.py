@@ -39,7 +39,7 @@ def why_no_numbers(finding: Finding, what: str) -> NothingToDraw:
 def in_words(finding: Finding) -> str:
     """The cause's name and its evidence, or what there is instead."""
     if cause := finding.cause:
-        return f"{cause.name.replace('-', ' ').capitalize()} ({cause.confidence}). {cause.evidence}"
+        return f"{cause.name.replace('-', ' ').capitalize()} ({cause.confidence}). {cause.evidence}".replace("`", "")
     return f"{finding.title}. {' '.join(finding.remarks[:1])}"
 
 

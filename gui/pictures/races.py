@@ -124,9 +124,7 @@ class RacePlot(Picture):
 
     def _show_sides(self) -> None:
         record = None if self.state.row is None else self.state.study.record(self.state.row)
-        sides = (
-            [(record.access, record.innermost), *((c.access, c.frame) for c in record.conflicts[:1])] if record else []
-        )
+        sides = record.sides[:2] if record else []
         sides.sort(key=lambda side: side[0] == "read")
         self.footer.setVisible(len(sides) == 2)
         for (title, code), (access, frame), who in zip(self.sides, sides, ("One thread", "Another"), strict=False):

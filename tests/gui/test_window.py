@@ -29,8 +29,8 @@ def test_logs_come_by_menu_and_then_by_recent_files(qtbot, window, settle, show,
     qtbot.keyClick(window, Qt.Key.Key_O, CTRL)
     settle()
     show("missing_guard")
-    window.recent.aboutToShow.emit()
-    window.recent.actions()[1].trigger()
+    window.menus.recent.aboutToShow.emit()
+    window.menus.recent.actions()[1].trigger()
     settle()
     assert window.state.finding.cause.name == "null-pointer"
 

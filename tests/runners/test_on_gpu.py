@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import RECORDED, path, processes_with
+from support import RECORDED, call, path, processes_with
 from warplens.checking import Listener, Session, new_log_folder
 from warplens.doctor import consult
 from warplens.exports.summary import gdb_commands
@@ -114,3 +114,36 @@ def test_the_copied_gdb_commands_stop_at_the_thread(cases, tmp_path):
         ["cuda-gdb", "-batch", "-x", "commands", "app"], cwd=tmp_path, capture_output=True, text=True, timeout=120
     )
     assert "$1 = 1001" in done.stdout, done.stdout + done.stderr
+
+
+CRASHING = r"""
+#include <cstdio>
+__global__ void fill(int *out) { out[threadIdx.x] = 1; }
+int main() {
+  int *out = nullptr;
+  // allocate
+  fill<<<1, 64>>>(out);
+  cudaError_t error = cudaDeviceSynchronize();
+  if (error) printf("CUDA error: %s\n", cudaGetErrorString(error));
+  return error != cudaSuccess;
+}
+"""
+
+
+@pytest.mark.usefixtures("cases")
+def test_from_an_unexplained_crash_to_a_fix_and_a_report(tmp_path, monkeypatch, capsys):
+    def build(source):
+        (tmp_path / "app.cu").write_text(source)
+        subprocess.run(["nvcc", "-arch=native", "-lineinfo", "app.cu", "-o", "app"], check=True)
+
+    monkeypatch.chdir(tmp_path)
+    build(CRASHING)
+    (tmp_path / "crash.txt").write_bytes(subprocess.run(["./app"], capture_output=True).stdout)
+    status, out, _ = call(capsys, "report", "crash.txt")
+    assert status == 1 and "warplens run" in " ".join(out.split())
+    status, out, _ = call(capsys, "run", "-o", "-", "-o", "before.warplens", "--", "./app")
+    assert status == 1 and "app.cu:3" in out and "null-pointer" in out
+
+    build(CRASHING.replace("// allocate", "cudaMalloc(&out, 256);"))
+    status, out, _ = call(capsys, "run", "--baseline", "before.warplens", "-o", "-", "-o", "after.html", "--", "./app")
+    assert status == 0 and "1 fixed" in out and "1 fixed" in (tmp_path / "after.html").read_text()
