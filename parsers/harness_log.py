@@ -1,6 +1,7 @@
 """The log of `warplens check` to a run and its reports."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from warplens.model import journal
@@ -11,25 +12,34 @@ from warplens.model.runs import Run
 
 UNFINISHED = "The harness's log has no end: it was stopped, or it crashed."
 _START = b'{"%b":' % journal.MARK.encode()
+_ALARMING = re.compile(rb'(?i)={9}|error|fail|assert|": .{1,99}\}')  # the last: one of ours that lost its start
 
 
 def is_harness_log(first_chunk: bytes) -> bool:
-    return first_chunk.lstrip().startswith(_START)
+    return _START in first_chunk
 
 
 def read_harness_log(source: str, chunks: Iterable[bytes]) -> tuple[Run, list[Record], Rows]:
     reader = _Reader(Run(source, journal.CHECKER, checked=True, doubts=[UNFINISHED]))
-    damaged = []
+    damaged, unread, decoder, has_begun = [], [], json.JSONDecoder(), False
     for number, text in enumerate((line for chunk in chunks for line in chunk.split(b"\n")[:-1]), 1):
+        if has_begun and _START in text:
+            raise InputError(f"a second log of the harness starts at line {number:,}; give each a file of its own")
+        has_begun = has_begun or _START in text
+        start = text.find(b'{"')  # after a time stamp or a CI's prefix
+        if start < 0 or not has_begun:
+            unread += [number] if _ALARMING.search(text) else []
+            continue
         try:
-            if text.strip():
-                reader.take(json.loads(text), number)
+            reader.take(decoder.raw_decode(text[start:].decode())[0], number)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             damaged.append(number)
     run = reader.run
     if damaged:
         run.lossy = True
         run.doubts.append(f"The log is damaged at line {damaged[0]:,}.")
+    if unread:
+        run.doubts.append(f"Line {unread[0]:,} is not the harness's and may tell of a fault. Open that text by itself.")
     run.reports = len(reader.rows)
     run.not_printed = run.unlisted.total()
     run.errors_stated = None if UNFINISHED in run.doubts else run.reports + run.not_printed

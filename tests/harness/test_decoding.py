@@ -8,7 +8,7 @@ import pytest
 import warplens
 from harness.corpus import DATA, marked_lines
 from harness.recorded import SCRIPT, write_log
-from support import call, has
+from support import call, gist, has, read, text
 
 EXPECTED = ast.literal_eval(re.search(r"EXPECTED = (\{.*?\})", SCRIPT.read_text(), re.DOTALL)[1])
 
@@ -74,12 +74,13 @@ def test_a_race_has_both_threads_both_lines_and_the_element(load):
 def test_a_log_that_is_cut_off_damaged_or_newer_is_never_clean(tmp_path):
     file = tmp_path / "harness.log"
     start, end = '{"warplens-harness": 1, "tool": "memcheck"}\n', '{"end": true, "checked": true}\n'
-    for text, verdict in [
+    for content, verdict in [
         (start + end, "clean"),
         (start, "unchecked"),
+        (start + 'ort": "9", "size": 4}\n' + end, "unchecked"),
         (start + '{"report": "9"}\n[1]\n' + end, "unchecked"),
     ]:
-        file.write_bytes(text.replace("\n", "\r\n").encode("utf-16"))
+        file.write_bytes(content.replace("\n", "\r\n").encode("utf-16"))
         assert warplens.load(file).verdict == verdict
     file.write_text(start.replace("1", "2") + end)
     with pytest.raises(warplens.InputError, match="newer"):
@@ -98,3 +99,29 @@ def test_a_folder_of_format_2_still_opens():
     result = warplens.load(DATA.parent / "run-format-2").to_dict()
     has(result["runs"][0], checker="warplens", tool="all", checked=True)
     assert [(f["kind"], f["line"], f["cause"]["name"]) for f in result["findings"]] == [("race", 4, "missing-atomic")]
+
+
+STORED = (DATA.parent / "run-format-2/harness.log").read_text()
+NO_FAULT = "".join(line for line in STORED.splitlines(True) if not line.startswith(('{"record"', '{"report"')))
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        f"Here is my log:\n\n{STORED}\nThanks",
+        "".join(f"2026-01-01T00:00:00.0000000Z \x1b[0m{line}\x1b[0m\r\n" for line in STORED.splitlines()),
+        STORED.replace("\n", "\n\n").rstrip(),
+    ],
+    ids=["text around it", "a CI's prefix", "blank lines"],
+)
+def test_a_harness_log_reads_the_same_as_it_is_pasted(pasted):
+    assert gist(read(pasted)) == gist(read(STORED))
+    assert read(pasted)["runs"][0]["notes"] == read(STORED)["runs"][0]["notes"]
+
+
+def test_another_log_in_the_same_file_is_not_lost_in_silence():
+    assert read(NO_FAULT)["verdict"] == "clean"
+    for both in (text("missing_guard") + NO_FAULT, NO_FAULT + text("missing_guard")):
+        assert read(both)["verdict"] == "unchecked" and "not the harness's" in read(both)["runs"][0]["notes"][0]
+    with pytest.raises(warplens.InputError, match="second log"):
+        read(NO_FAULT + STORED)
