@@ -1,6 +1,7 @@
 """Reads what a study is compared with: logs, a saved file or a JSON export."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from warplens.model.names import base_name
 from warplens.model.review import Baseline, Known
 
 _LARGEST_JSON = 64 << 20  # not counting the reports, in a file that is as warplens wrote it
+_OPENING = re.compile(r'^\{\s*"verdict"', re.MULTILINE)  # `2>&1` puts other text around an export
 
 
 def read_baseline(paths: Sequence[str | Path], progress: Progress | None = None) -> Baseline:
@@ -60,11 +62,15 @@ def _from_export(path: Path, name: str) -> Baseline:
         text, whole = _start(path, _LARGEST_JSON)
     except Exception as error:
         raise InputError(f"{path}: it cannot be read ({error})") from error
-    head, found, _ = text.replace("\r\n", "\n").partition(as_json.BEFORE_REPORTS)
+    text = text.replace("\r\n", "\n")
+    head, found, _ = text.partition(as_json.BEFORE_REPORTS)
     if not whole and not found:
         raise InputError(f"{path}: it is larger than the limit of {_LARGEST_JSON >> 20} MiB; use a .warplens file")
+    starts = [opening.start() for opening in _OPENING.finditer(text)] or [len(text) - len(text.lstrip())]
+    if len(starts) > 1:
+        raise InputError(f"{path}: it holds {len(starts):,} exports, one after another; keep only one")
     try:
-        export = json.loads(text if whole else head + "}")
+        export = json.JSONDecoder().raw_decode(text if whole else head + "}", starts[0])[0]
         if export.get("format", 1) > as_json.FORMAT:
             raise InputError(f"{path}: it is from a newer warplens (format {export['format']}); upgrade to read it")
         names = [str(run.get("name") or base_name(run["source"])) for run in export["runs"]]
@@ -73,9 +79,10 @@ def _from_export(path: Path, name: str) -> Baseline:
         ranks = frozenset(int(run["rank"]) for run in export["runs"] if run.get("rank") is not None)
         return Baseline(name, Verdict(export["verdict"]), known, names, machine, ranks)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}: it is not valid JSON ({error})") from error
+        raise InputError(f"{path}: it is not valid JSON ({error}); write it with `-o FILE.json`") from error
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not what `warplens report -f json` writes ({error!r})") from error
+        why = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: it is not what `warplens report -f json` writes ({why})") from error
 
 
 def _known(row: Any, runs: Any, names: list[str]) -> Known:

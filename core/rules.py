@@ -1,18 +1,15 @@
 """Reads warplens.toml, and adds to it."""
 
-import tomllib
 from pathlib import Path
-
-import webencodings
 
 from warplens.exports.files import replacing
 from warplens.model.errors import InputError
 from warplens.model.findings import Finding
 from warplens.model.review import Rule
+from warplens.parsers import toml_files
 from warplens.sources import repository_of
 
 NAME = "warplens.toml"
-_LARGEST = 1 << 20
 
 
 def find_rules(start: Path) -> Path | None:
@@ -28,7 +25,7 @@ def place_for_rules(start: Path) -> Path:
 
 
 def read_rules(path: Path) -> tuple[Rule, ...]:
-    return _parsed(path, _text(path))
+    return _parsed(path, toml_files.read_text(path))
 
 
 def add_rule(path: Path, finding: Finding, reason: str) -> None:
@@ -37,7 +34,7 @@ def add_rule(path: Path, finding: Finding, reason: str) -> None:
 
     if not reason.strip():
         raise InputError("a rule needs a reason")
-    text = _text(path) if path.exists() else ""
+    text = toml_files.read_text(path) if path.exists() else ""
     ending = "\r\n" if "\r\n" in text else "\n"
     rule = Rule(reason.strip(), finding.id, str(finding.fingerprint))
     about = "".join(filter(str.isprintable, f"{finding.kind}: {finding.where}"))[:200]
@@ -51,24 +48,8 @@ def add_rule(path: Path, finding: Finding, reason: str) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(_LARGEST + 1)
-        if len(data) > _LARGEST:
-            raise InputError(f"{path}: it is larger than the limit of {_LARGEST >> 20} MiB")
-        return str(webencodings.decode(data, "utf-8", "strict")[0])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise InputError(f"{path}: it is not UTF-8; save it as that") from error
-
-
 def _parsed(path: Path, text: str) -> tuple[Rule, ...]:
-    try:
-        document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not valid TOML: {error}") from error
+    document = toml_files.parse(path, text)
     tables = document.pop("mute", [])
     if document or not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         found = f", not `{next(iter(document))}`" if document else ""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from warplens.cli.output import SourcesOption, say
+from warplens.cli.output import SourcesOption, file_to_write, say
 from warplens.cli.status import Refusal
 from warplens.exports import summary
 from warplens.exports.suppressions import add_suppression
@@ -43,7 +43,9 @@ def mute(
 def suppress(
     name: Id,
     files: Files,
-    out: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help="A new file, or one to add to.")],
+    out: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", parser=file_to_write, help="A new file, or one to add to.")
+    ],
 ) -> None:
     """Write compute-sanitizer's suppression XML for one finding.
 

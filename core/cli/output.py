@@ -28,6 +28,13 @@ def _format(name: str) -> Format:
     raise typer.BadParameter(f"{name} is none of {', '.join(Format)}")
 
 
+def file_to_write(name: str) -> Path:
+    """A Path forgets the slash at its end, and the folder that was meant would become a file."""
+    if name.endswith(("/", os.sep)):
+        raise typer.BadParameter(f"{name} is a folder; name a file in it")
+    return Path(name)
+
+
 FormatOption = Annotated[
     Format | None,
     typer.Option(
@@ -40,7 +47,9 @@ FormatOption = Annotated[
 ]
 OutputOption = Annotated[
     list[Path] | None,
-    typer.Option("--output", "-o", metavar="OUT", help="Write to this file; - is the terminal. Repeatable."),
+    typer.Option(
+        "--output", "-o", metavar="OUT", parser=file_to_write, help="Write to this file; - is the terminal. Repeatable."
+    ),
 ]
 TableOption = Annotated[Table, typer.Option("--table", help="The rows of csv, xlsx and parquet.")]
 BaselineOption = Annotated[

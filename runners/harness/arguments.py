@@ -25,6 +25,7 @@ _C_TYPES |= {
     for end in ("", "_t")
 }
 _C_TYPES |= {f"float{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}
+ANY_SIZE = 1 << 10  # stands in for an n that is not known yet
 _BUFFER = re.compile(r"([\w ]+?)\s*\[(.*)\]\s*(?::\s*(\w+)\s*(?:\((.*)\))?)?")
 _FILLS = {"zeros": "zeros", "zeroed": "zeros", "random": "random", "uninit": "uninit", "uninitialized": "uninit"}
 
@@ -61,10 +62,11 @@ def _type(name: str, text: str) -> tuple[np.dtype[Any], int]:
     raise InputError(f"{name} in `{text}` is no type that warplens knows; for a struct, give its bytes: char[16*n]")
 
 
-def read_argument(text: str) -> Argument:
+def read_argument(text: str, n: int | None = ANY_SIZE) -> Argument:
+    """Its expressions are tried with `n`, so that a wrong one is refused before anything runs."""
     text = re.sub(r"^\s*\w+\s*=", "", text).strip()  # a name is only for the reader
     if text.startswith("{") and text.endswith("}"):
-        return tuple(map(read_argument, split(text[1:-1])))
+        return tuple(read_argument(field, n) for field in split(text[1:-1]))
     if text.endswith(".npy"):
         return File(text)
     if text in ("null", "nullptr"):
@@ -72,14 +74,15 @@ def read_argument(text: str) -> Argument:
     if match := _BUFFER.fullmatch(text):
         if (fill := match[3] or "zeros") not in _FILLS:
             raise InputError(f"{fill} in `{text}` is no way to fill a buffer; choose zeros, random or uninit")
-        for expression in filter(None, (match[2] or "?", match[4])):
-            evaluate(expression, 1 << 10)
-        return Buffer(*_type(match[1], text), match[2], _FILLS[fill], match[4])
+        buffer = Buffer(*_type(match[1], text), match[2], _FILLS[fill], match[4])
+        for expression in filter(None, (buffer.count or "?", buffer.below)):
+            evaluate(expression, n)
+        return buffer
     name, _, value = text.rpartition(":")
     value = {"true": "1", "false": "0"}.get(
         value.strip(), re.sub(r"(?<=[\d.])f$", "", value) if "." in value else value
     )
-    evaluate(value, 1 << 10)
+    evaluate(value, n)
     kind, lanes = _type(name, text) if name else (None, 1)
     if lanes > 1:
         raise InputError(f"give a {name} as a struct, such as {{{name[:-1]}:1, {name[:-1]}:2}}")

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import webencodings
+
 from warplens.model.errors import InputError
 from warplens.model.names import demangle, short_name
 from warplens.runners.harness.building import Builder, BuildError
@@ -16,7 +18,7 @@ def kernel_ptx(request: CheckRequest, builder: Builder, arch: str) -> tuple[str,
     """The PTX, and the kernel's name in it."""
     path, wanted = Path(request.target).resolve(), request.kernel
     if path.suffix == ".ptx":
-        ptx = path.read_text("utf-8-sig", errors="replace")
+        ptx = webencodings.decode(path.read_bytes(), "utf-8")[0].replace("\r\n", "\n")
         return ptx, _choose(ptx, wanted, request.target)
     source = f'#include "{path.as_posix()}"\n'
     has_arch = any(flag.startswith(("-arch", "--gpu-architecture")) for flag in request.flags)

@@ -35,7 +35,7 @@ def evaluate(text: str, n: int | None) -> int | float:
                 return number
             case ast.Name("n"):
                 if n is None:
-                    raise InputError(f"{text} needs a value for n: give -n or --sweep")
+                    raise InputError("n has no value: give -n or --sweep")
                 return n
             case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
                 result = _OPERATORS[type(sign)](value(operand, is_exact))
@@ -45,6 +45,8 @@ def evaluate(text: str, n: int | None) -> int | float:
                     raise OverflowError
                 is_whole = isinstance(sign, ast.Div) and not is_exact and isinstance(one + other, int)
                 result = one // other if is_whole else _OPERATORS[type(sign)](one, other)
+                if isinstance(result, complex):
+                    raise ValueError
             case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
                 result = _FUNCTIONS[name](*(value(argument, is_exact or name == "ceil") for argument in arguments))
             case _:

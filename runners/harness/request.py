@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import Any, Self
 
 from warplens.model.errors import InputError
 from warplens.model.journal import TOOLS
-from warplens.runners.harness.arguments import File, read_argument
+from warplens.parsers import toml_files
+from warplens.runners.harness.arguments import ANY_SIZE, File, read_argument
 from warplens.runners.harness.expressions import evaluate, whole
 from warplens.runners.harness.ptx.syntax import split
 from warplens.runners.request import split_words, validate_place
@@ -88,12 +88,15 @@ class CheckRequest:
                 if getattr(self, name):
                     raise InputError(f"--{name} is for a kernel file; a script makes its own launches")
             return
-        self._need_files(item.path for item in map(read_argument, self.arguments) if isinstance(item, File))
         for shape in (self.grid, self.block):
             if len(split(shape)) > 3:
                 raise InputError(f"{shape} has more than three sizes")
-        for text in filter(None, [*split(self.grid), *split(self.block), self.shared, self.n]):
-            evaluate(text, 1 << 10)
+        n = self.size
+        if n is None and (self.sweep or self.launch or self.target.endswith(".toml")):
+            n = ANY_SIZE
+        self._need_files(item.path for text in self.arguments if isinstance(item := read_argument(text, n), File))
+        for text in filter(None, [*split(self.grid), *split(self.block), self.shared]):
+            evaluate(text, n)
 
     def _need_files(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -105,10 +108,7 @@ class CheckRequest:
         is_target = self.target.endswith(".toml")
         if not (name := self.target if is_target else self.launch):
             return self
-        try:
-            table = tomllib.loads(Path(name).read_text("utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+        table = toml_files.parse(Path(name), toml_files.read_text(Path(name)))
         if unknown := sorted(set(table) - set(_FROM_FILE)):
             raise InputError(f"{name}: there is no setting {unknown[0]}; there are {', '.join(_FROM_FILE)}")
         request = replace(self, launch="", target="" if is_target else self.target)

@@ -65,6 +65,22 @@ def test_a_baseline_and_rules_are_read_as_windows_saves_them(encoding, log, caps
     assert (code, "Größe is padded" in out) == (0, True)
 
 
+def test_a_json_baseline_may_have_other_text_around_it_but_not_a_second_export(log, capsys):
+    export = call(capsys, "report", log, "-f", "json")[1]
+    Path("main.json").write_text(f'$ warplens run -f json -- ./app\n{{"step": 1}}\n{export}\nexit status 1\n')
+    code, out, _ = call(capsys, "report", log, "--baseline", "main.json")
+    assert (code, "1 unchanged" in out) == (0, True)
+    Path("main.json").write_text(export * 2)
+    code, _, err = call(capsys, "report", log, "--baseline", "main.json")
+    assert (code, "holds 2 exports" in err) == (2, True)
+
+
+def test_a_folder_that_is_not_there_does_not_become_a_file(log, capsys):
+    for words in (["report", log], ["suppress", "e0bb9929a488", log]):
+        code, _, err = call(capsys, *words, "-o", "out/")
+        assert (code, "is a folder" in err, Path("out").exists()) == (2, True, False)
+
+
 def test_an_export_from_before_fingerprints_matches_by_id(log, capsys):
     export = json.loads(call(capsys, "report", log, "-f", "json")[1])
     finding = {key: export["findings"][0][key] for key in ("id", "kind", "title", "kernel", "file", "line", "runs")}
@@ -85,6 +101,7 @@ def test_a_huge_json_baseline_is_read_only_as_far_as_its_reports(log, capsys, mo
     ("name", "content", "words"),
     [
         ("b.json", '{"verdict": "faults", "runs": [', "not valid JSON"),
+        ("b.json", '{"name": "app"}', "it has no 'runs'"),
         ("b.json", "[1]", "not what `warplens report -f json` writes"),
         ("b.json", '{"verdict": "clean", "format": 2}', "newer warplens"),
         ("b.log", "hello", "no checker's log"),

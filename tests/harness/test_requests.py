@@ -34,7 +34,9 @@ def test_sizes_are_arithmetic_on_n(text, value):
     assert evaluate(text, 1000) == value
 
 
-@pytest.mark.parametrize("text", ["__import__('os')", "n.real", "9**9**9", "1/0", "m", "", "'a'", "(" * 500])
+@pytest.mark.parametrize(
+    "text", ["__import__('os')", "n.real", "9**9**9", "1/0", "(-1)**.5", "m", "", "'a'", "(" * 500]
+)
 def test_anything_else_is_refused(text):
     with pytest.raises(warplens.InputError):
         evaluate(text, 1000)
@@ -54,6 +56,9 @@ def test_arguments_are_read_as_people_write_them():
         ([GUARD, "--arg", "nothing.npy"], "nothing.npy is no file"),
         ([GUARD, "--arg", "flaot[n]"], "flaot"),
         ([GUARD, "--arg", "float[n]:ones"], "zeros, random or uninit"),
+        ([GUARD, "--arg", "{float[4], int[n]}"], "give -n or --sweep"),
+        ([GUARD, "--grid", "ceil(n/256)"], "give -n or --sweep"),
+        ([GUARD, "--grid", "1/(n-7)", "-n", "7"], "divides by zero"),
         ([GUARD, "--sweep", "n=9:1"], "ends before"),
         ([GUARD, "--tool", "synccheck"], "no tool"),
         (["--block", "4", DATA / "suite.py"], "its own launches"),
@@ -77,11 +82,12 @@ def test_what_follows_a_script_is_the_scripts():
     ]
 
 
-def test_a_launch_file_has_paths_relative_to_itself_and_flags_win(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_launch_file_has_paths_relative_to_itself_and_flags_win(tmp_path, encoding):
     (tmp_path / "k.cu").touch()
     (tmp_path / "a.npy").touch()
     text = 'file = "k.cu"\r\nblock = [16, 16]\r\nn = 5\r\nargs = ["x=a.npy", 2.5, true]\r\nflags = "-G -DX"\r\n'
-    (tmp_path / "k.toml").write_text(text, "utf-8-sig")
+    (tmp_path / "k.toml").write_text(text, encoding)
     request = CheckRequest(str(tmp_path / "k.toml"), n="9").with_launch_file()
     assert (request.target, request.block, request.size, request.flags) == (
         str(tmp_path / "k.cu"),
@@ -93,6 +99,24 @@ def test_a_launch_file_has_paths_relative_to_itself_and_flags_win(tmp_path):
     (tmp_path / "k.toml").write_text("blocks = 4")
     with pytest.raises(warplens.InputError, match="no setting blocks"):
         warplens.check(tmp_path / "k.toml")
+
+
+def test_n_may_come_from_the_launch_file_or_a_sweep(tmp_path):
+    (tmp_path / "k.toml").write_text("n = 5")
+    for given in ({"launch": str(tmp_path / "k.toml")}, {"sweep": "n=1:9"}):
+        request = CheckRequest(str(GUARD), ["float[n]", "n"], **given)
+        request.validate()
+        assert request.with_launch_file().size == (5 if request.launch else None)
+    (tmp_path / "k.toml").write_text('args = ["float[n]"]')
+    with pytest.raises(warplens.InputError, match="give -n"):
+        CheckRequest(str(GUARD), launch=str(tmp_path / "k.toml")).with_launch_file()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_ptx_is_read_as_windows_saves_it(tmp_path, encoding):
+    ptx = ".version 8.0\n.visible .entry fill()\n{\n\tret;\n}\n"
+    (tmp_path / "k.ptx").write_text(ptx, encoding, newline="\r\n")
+    assert kernel_ptx(CheckRequest(str(tmp_path / "k.ptx")), None, "sm_90") == (ptx, "fill")
 
 
 def test_without_pycuda_or_a_gpu_the_run_is_unchecked_and_says_why(tmp_path, monkeypatch):
