@@ -151,6 +151,16 @@ def test_hand_written_ptx_with_scopes_predicates_and_no_ret(builder):
     assert (kernel.traced, [size for *_, size in kernel.uses]) == (2, [8, 4])
 
 
+def test_shared_memory_that_is_read_through_a_descriptor_is_named_as_unchecked(builder):
+    ptx = """.version 8.0\n.target sm_90a\n.address_size 64
+        .visible .entry k(.param .u64 p, .param .u64 tile) { .reg .b64 a, d; .reg .f32 v<4>;
+        ld.param.u64 a, [p]; ld.param.u64 d, [tile]; wgmma.fence.sync.aligned;
+        wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {v0, v1, v2, v3}, d, d, 0, 1, 1, 0, 0;
+        wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.global.f32 [a], v0; ret; }"""
+    kernel = builder.build(ptx, "sm_90", False).facts.kernels["k"]
+    assert (kernel.traced, [name for name, _ in kernel.unchecked]) == (1, ["wgmma"])
+
+
 @pytest.mark.parametrize("text", ["", "int main() {}", HEADER + ".entry k() { mov.u32", ".address_size 32"])
 def test_what_is_no_ptx_is_refused(text):
     with pytest.raises(PtxError):

@@ -68,6 +68,8 @@ def unchecked_name(instruction: Instruction) -> str | None:
     """For coverage: the family of an instruction that uses memory in a way that no check follows."""
     if instruction.name in _HARMLESS or is_parameter(instruction) or accesses(instruction):
         return None
+    if instruction.parts[:2] == ["wgmma", "mma_async"]:  # it has no address, but descriptors of shared memory
+        return "wgmma"
     if not any(operand.startswith("[") for operand in instruction.operands):
         return None
     family = [part for part in instruction.parts[1:3] if part in ("async", "bulk", "load", "store", "shared::cluster")]
