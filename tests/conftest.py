@@ -1,9 +1,14 @@
+import importlib.util
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from warplens.runners.local import Local
+from warplens.runners.survey import survey
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -40,3 +45,16 @@ def checker(tmp_path):
     file.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{Path(__file__).parent}/runners/fake_checker.py" "$@"\n')
     file.chmod(0o755)
     return str(file)
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    if not shutil.which("nvcc"):
+        pytest.skip("needs nvcc")
+
+
+@pytest.fixture(scope="session")
+def gpu(nvcc):
+    if not importlib.util.find_spec("pycuda") or not (gpus := survey(Local()).gpus):
+        pytest.skip("needs an NVIDIA GPU and PyCUDA")
+    return gpus[0]

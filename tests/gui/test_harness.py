@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from PySide6.QtCore import Qt
 
 from harness.corpus import DATA
@@ -43,3 +44,39 @@ def test_a_sweep_is_plotted_first(show, tmp_path):
     log = write_log(tmp_path / "a.log", "shared_unwritten", sweep=[(1, 0), (33, 8), (2**31, None)])
     picture = show(log).pictures.picture
     assert picture.title == "Sweep" and "n = 33" in picture.caption.text()
+
+
+@pytest.mark.gpu
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(
+    ("file", "tool", "typed", "cause", "picture"),
+    [
+        (
+            "corpus/global_race.cu",
+            "all",
+            {"arguments": "int[1]", "grid": "64", "block": "128"},
+            "missing-atomic",
+            "Race",
+        ),
+        (
+            "corpus/missing_guard.cu",
+            "memcheck",
+            {"arguments": "float[n] n", "grid": "ceil(n/256)", "block": "256", "sweep": "n=256:5000"},
+            "missing-guard",
+            "Sweep",
+        ),
+        ("scripts/faults.py", "memcheck", {}, "use-after-free", None),
+    ],
+)
+def test_the_dialog_checks_on_a_real_gpu(qtbot, window, settle, tmp_path, file, tool, typed, cause, picture):
+    qtbot.keyClick(window, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
+    dialog = window.findChild(RunDialog)
+    dialog.tool.setCurrentText(tool)
+    for name, text in {"target": DATA / file, **typed}.items():
+        qtbot.keyClicks(dialog.texts[name], str(text))
+    dialog.start.click()
+    qtbot.waitUntil(lambda: not window.run_panel.is_running, timeout=240_000)
+    page = settle()
+    window.grab().save(str(tmp_path / "window.png"))
+    assert cause in {finding.cause.name for finding in window.state.study.findings if finding.cause}
+    assert picture in (None, page.pictures.picture.title)

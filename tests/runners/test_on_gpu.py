@@ -1,6 +1,7 @@
 """The real checker on a real GPU."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -147,3 +148,13 @@ def test_from_an_unexplained_crash_to_a_fix_and_a_report(tmp_path, monkeypatch, 
     build(CRASHING.replace("// allocate", "cudaMalloc(&out, 256);"))
     status, out, _ = call(capsys, "run", "--baseline", "before.warplens", "-o", "-", "-o", "after.html", "--", "./app")
     assert status == 0 and "1 fixed" in out and "1 fixed" in (tmp_path / "after.html").read_text()
+
+
+@pytest.mark.usefixtures("gpu")
+def test_the_harness_checks_over_ssh_and_brings_the_source(far, capsys, tmp_path):
+    source = path("missing_guard").with_suffix(".cu")
+    variables = [f"--env={name}={os.environ.get(name, '')}" for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")]
+    place = ["--ssh", far, "--python", sys.executable, "--logs", tmp_path / "logs", *variables]
+    status, out, _ = call(capsys, "check", source, "--grid=4", "--block=256", "--arg=float[1000]", "--arg=1000", *place)
+    assert status == 1 and "missing_guard.cu:5: 24 writes" in out
+    assert [copy.read_text() for copy in (tmp_path / "logs/sources").rglob(source.name)] == [source.read_text()]
