@@ -34,7 +34,8 @@ def title(finding: Finding, rows: Rows, records: Sequence[Record]) -> str:
         case Kind.UNINITIALIZED if not record.device:
             return f"{record.call or 'A copy'} reads uninitialized memory"
         case Kind.UNINITIALIZED:
-            return f"{counted(finding.count, noun)} of uninitialized{space} memory{named}"
+            partly = "partly " * all(other.reason is Reason.PARTLY_UNWRITTEN for other in records)
+            return f"{counted(finding.count, noun)} of {partly}uninitialized{space} memory{named}"
         case Kind.USE_AFTER_FREE if record.reason:
             return f"{counted(finding.count, noun)} of freed memory" + (
                 f" through {record.buffer}" * bool(record.buffer)

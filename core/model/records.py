@@ -29,6 +29,7 @@ class Reason(StrEnum):
     HOST = "host"
     FREED = "freed"
     LEFT_VIEW = "left-view"
+    PARTLY_UNWRITTEN = "partly-unwritten"
     SKIPPED_BARRIER = "skipped-barrier"
     RETURNED = "returned"
     WARP_MASK = "warp-mask"

@@ -27,19 +27,23 @@ ENTRY void wl_report_in(const Buffer *b, u64 key, u64 address, u64 other) {
     wl_report(key, address, low, size, b ? (other & at.from_block) >> (at.block & 63) : block_number(), thread);
 }
 
-// Gives whether it reads any. A library may write a buffer unseen, so an unwritten byte must also still hold the poison.
-INLINE bool use_bytes(volatile u8 *written, volatile u8 *data, u32 bytes, bool reads, bool writes) {
-    bool is_unwritten = false;
+// Gives how many unwritten bytes it reads. A library may write a buffer unseen, so those must also still hold the
+// poison; and since one byte in 256 does by chance, so must the rest of their word, as far as `room` reaches.
+INLINE u32 use_bytes(volatile u8 *written, volatile u8 *data, u32 bytes, u64 room, bool reads, bool writes) {
     if (bytes == 4 && !((u64)written & 3)) {
-        if (reads && *(volatile u32 *)written == 0x01010101) return false;
-        if (!reads) return *(volatile u32 *)written = 0x01010101, false;
+        if (reads && *(volatile u32 *)written == 0x01010101) return 0;
+        if (!reads) return *(volatile u32 *)written = 0x01010101, 0;
     }
+    u32 unwritten = 0;
 #pragma unroll 1
-    for (u32 k = 0; k < bytes; k++) {
-        is_unwritten |= reads && !written[k] && data[k] == POISON;
-        if (writes) written[k] = 1;
-    }
-    return is_unwritten;
+    for (u32 k = 0; reads && k < bytes; k++) unwritten += !written[k];
+    int start = room ? -(int)((u64)written & 3) : 0, end = min((u64)max(start + 4, (int)bytes), room ? room : bytes);
+#pragma unroll 1
+    for (int k = start; unwritten && k < end; k++)
+        if (data[k] != POISON && !written[k]) unwritten = 0;
+#pragma unroll 1
+    for (u32 k = 0; writes && k < bytes; k++) written[k] = 1;
+    return unwritten;
 }
 
 // For an atomic, a `value` of 1 says that it only stores.
@@ -54,8 +58,10 @@ INLINE void track(const Buffer *buffer, u64 address, u32 what, u32 bytes, u32 si
     constexpr bool writes = MODE == MODE_WRITE || MODE == MODE_ATOMIC || MODE == MODE_NEAR_ATOMIC;
     if (b.written) {
         u8 *data = (u8 *)(SHARED ? __cvta_shared_to_generic(address) : (void *)address);
-        if (use_bytes(b.written + offset, data, bytes, !writes || (MODE != MODE_WRITE && !value), writes)) {
-            wl_report_in(buffer, key_of(OUTCOME_UNWRITTEN, site) | what, address, 0);
+        bool reads = !writes || (MODE != MODE_WRITE && !value);
+        if (u32 unwritten = use_bytes(b.written + offset, data, bytes, SHARED ? 0 : b.size - offset, reads, writes)) {
+            u32 outcome = !writes && unwritten < bytes ? OUTCOME_PARTLY_UNWRITTEN : OUTCOME_UNWRITTEN;
+            wl_report_in(buffer, key_of(outcome, site) | what, address, 0);
         }
     }
     if (!(b.modes >> MODE & 1)) return;

@@ -39,6 +39,7 @@ class Outcome(IntEnum):
     TRAP = 12
     OUT_OF_TIME = 13  # more barriers than a shadow word can count
     UNJUDGED = 14  # an access to the device heap
+    PARTLY_UNWRITTEN = 15
 
 
 class Distance(IntEnum):

@@ -47,6 +47,9 @@ class Allocations:
             kind.__del__ = lambda block, free=kind.free: self._collected(free, block)
             hook(kind, "free", self._free)
         hook(native.PooledDeviceAllocation, "__len__", lambda length, block: max(length(block) - GAP, 0))
+        for name in ("active_blocks", "held_blocks"):
+            count = partial(self._count, getattr(native.DeviceMemoryPool, name))
+            setattr(native.DeviceMemoryPool, name, property(count))
         for name in ("managed_empty", "pagelocked_empty", "register_host_memory"):
             hook(cuda, name, self._host_visible)
 
@@ -88,6 +91,12 @@ class Allocations:
         if allocation and allocation.freed is None:
             with self._launcher.lock:
                 self._memory.free(allocation, python_stack(), partial(_release, free, block))
+
+    def _count(self, blocks: property, pool: Any) -> Any:
+        """To the pool, a block that is held back is still in use."""
+        with self._launcher.lock:
+            self._memory.release_all()
+            return blocks.__get__(pool)
 
     def _host_visible(self, make: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         array = make(*arguments, **named)

@@ -27,6 +27,7 @@ _SPACES = {Space.GLOBAL: "global", Space.SHARED: "shared", Space.LOCAL: "local",
 _ACCESSES = {Mode.READ: "read", Mode.WRITE: "write"}
 _BETWEEN = {Distance.WARP: "within a warp", Distance.BLOCK: "between warps", Distance.GRID: "between blocks"}
 _NEAR = 1 << 20
+_PADDED = 8  # a read of this many bytes may well be of a struct with padding
 
 
 @dataclass
@@ -123,6 +124,14 @@ def _record(scene: Scene, fields: dict[str, int]) -> Record:
             return replace(memory, kind=Kind.MISALIGNED, message=f"Misaligned {space} {access}")
         case Outcome.UNWRITTEN:
             return replace(memory, kind=Kind.UNINITIALIZED, message=f"Uninitialized {space} {access}")
+        case Outcome.PARTLY_UNWRITTEN:
+            return replace(
+                memory,
+                kind=Kind.UNINITIALIZED,
+                message=f"Partly uninitialized {space} {access}",
+                severity="warning" if 1 << fields["align"] >= _PADDED else "error",
+                reason=Reason.PARTLY_UNWRITTEN,
+            )
         case Outcome.RACE | Outcome.SAME_VALUE:
             return _race(scene, memory, fields)
         case Outcome.SKIPPED | Outcome.ELSEWHERE:

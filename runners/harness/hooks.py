@@ -6,6 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,7 @@ class Hooks:
         hook(cuda, "module_from_file", lambda load, name: self._load(lambda _: load(name), _contents(name)))
         hook(native.Module, "get_function", self._get_function)
         hook(native.Function, "__call__", self._called)
+        hook(native.Function, "_set_block_shape", _set_block_shape)
         hook(native.Function, "_launch_kernel", self._launch)
         for name in ("_launch", "_launch_grid", "_launch_grid_async"):
             hook(native.Function, name, self._old_launch)
@@ -139,11 +141,6 @@ class Hooks:
     def _called(self, call: Callable[..., Any], function: Any, *arguments: Any, **named: Any) -> Any:
         self._call.passed = packing.from_objects(arguments)
         try:
-            if isinstance(checked := vars(function).get(_MARK), Checked) and named.get("block"):
-                # PyCUDA sets the block's shape before it launches, and would fail there with no word of why.
-                self._launcher.refuse_if_wrong(
-                    checked, _shape(checked, named.get("grid", ()), named["block"]), None, named.get("shared", 0)
-                )
             return call(function, *arguments, **named)
         finally:
             self._call.passed = None
@@ -160,11 +157,15 @@ class Hooks:
     ) -> None:
         checked, data = vars(function).get(_MARK, f"A kernel was not checked: {_NO_PTX}."), bytes(arguments)
         if isinstance(checked, Checked):
+            if not all(isinstance(size, int) for size in grid):
+                with suppress(cuda.Error):  # PyCUDA refuses the types that it always does; an empty block never starts
+                    launch(function, grid, (0, 0, 0), data, 0, None)
             passed = getattr(self._call, "passed", None)
             if passed is None:
                 prepared = vars(function).get("arg_format")
                 passed = [Passed(len(data), 1, "bytes")] if prepared is None else packing.from_format(prepared)
-            self._launcher.launch(checked, _shape(checked, grid, block), data, passed, int(shared), stream)
+            shape = Launch(short_name(checked.kernel.name), dimensions(grid), dimensions(block))
+            self._launcher.launch(checked, shape, data, passed, int(shared), stream)
             return
         self._launcher.log.doubt(checked)
         for start in range(0, len(data) - 7, 8):  # it may write any buffer that it is given
@@ -181,8 +182,13 @@ class Hooks:
         detach(context)
 
 
-def _shape(checked: Checked, grid: Sequence[int], block: Sequence[int]) -> Launch:
-    return Launch(short_name(checked.kernel.name), dimensions(grid), dimensions(block))
+def _set_block_shape(set_shape: Callable[..., None], function: Any, *block: int) -> None:
+    """PyCUDA does this before each launch, and would fail here with no word of why. The launch says why."""
+    try:
+        set_shape(function, *block)
+    except cuda.LogicError:
+        if not isinstance(vars(function).get(_MARK), Checked):
+            raise
 
 
 def _hash(binary: bytes) -> bytes:

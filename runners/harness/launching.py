@@ -119,14 +119,12 @@ class Launcher:
         for gpu in self.devices.values():
             gpu.shadow.drop()
 
-    def refuse_if_wrong(self, checked: Checked, launch: Launch, passed: Sequence[Passed] | None, shared: int) -> None:
+    def _refuse_if_wrong(self, checked: Checked, launch: Launch, passed: Sequence[Passed], shared: int) -> None:
         gpu, own = checked.loaded.gpu, ("MAX_THREADS_PER_BLOCK", "SHARED_SIZE_BYTES", "MAX_DYNAMIC_SHARED_SIZE_BYTES")
         threads, static, dynamic = map(checked.attribute, own)
         most = limits.Limits(gpu.block, gpu.grid, gpu.threads, threads, static, dynamic, gpu.most_shared)
         problem = limits.shape_problem(checked.kernel, launch, shared, most)
-        if not problem and passed is not None:
-            problem = limits.argument_problem(checked.kernel, checked.names, passed)
-        if problem:
+        if problem := problem or limits.argument_problem(checked.kernel, checked.names, passed):
             record = self._about(checked, launch, problem.message, problem.reason, problem.detail)
             self.log.report(Reports(replace(record, kind=Kind.API_ERROR, cuda_error=problem.cuda_error)))
             if problem.stops:
@@ -136,7 +134,7 @@ class Launcher:
         self, checked: Checked, launch: Launch, arguments: bytes, passed: Sequence[Passed], shared: int, stream: Any
     ) -> None:
         """Waits for the kernel. Raises Reported if it cannot start, or kills the context."""
-        self.refuse_if_wrong(checked, launch, passed, shared)
+        self._refuse_if_wrong(checked, launch, passed, shared)
         loaded, kernel = checked.loaded, checked.kernel
         static, allowed = checked.attribute("SHARED_SIZE_BYTES"), checked.attribute("MAX_DYNAMIC_SHARED_SIZE_BYTES")
         gpu, starts = loaded.gpu, limits.offsets(kernel.arguments)

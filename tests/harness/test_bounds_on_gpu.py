@@ -193,6 +193,49 @@ def test_a_wrong_launch_is_named_at_the_scripts_line(script, launch, cause, word
     assert (finding["cause"]["name"], finding["line"]) == (cause, 5) and words in finding["cause"]["evidence"]
 
 
+def test_a_prepared_call_with_too_large_a_block_is_named(script):
+    source = """
+        k = SourceModule("__global__ void __launch_bounds__(256) k(int *a) { *a = 1; }").get_function("k").prepare("P")
+        k.prepared_call((1, 1), (32, 16, 1), cuda.mem_alloc(4))"""
+    (finding,) = script(source)["findings"]
+    assert finding["line"] == 4 and "__launch_bounds__ allows 256" in finding["cause"]["evidence"]
+
+
+@pytest.mark.parametrize("size", ["4 / 2", "np.int64(2)"])
+def test_a_grid_of_another_type_than_int_fails_only_if_it_does_unchecked(script, tmp_path, size):
+    source = f"""
+        k = SourceModule("__global__ void k(int *a) {{ atomicAdd(a, 1); }}").get_function("k")
+        count = np.zeros(1, np.int32)
+        k(cuda.InOut(count), block=(1, 1, 1), grid=({size}, 1))
+        assert count == 2"""
+    verdict = script(source)["verdict"]
+    assert verdict == ("unchecked" if subprocess.run([sys.executable, tmp_path / "s.py"]).returncode else "clean")
+
+
+def test_a_pool_counts_its_blocks_as_it_does_unchecked(script):
+    source = """
+        pool = pycuda.tools.DeviceMemoryPool()
+        block = pool.allocate(4)
+        SourceModule("__global__ void k(int *a) { *a = 1; }").get_function("k").prepare("P").prepared_call(
+            (1, 1), (1, 1, 1), block
+        )
+        del block
+        assert (pool.active_blocks, pool.held_blocks) == (0, 1)"""
+    assert script(source)["verdict"] == "clean"
+
+
+def test_a_shared_array_of_a_device_function_is_checked(kernel):
+    source = """
+        __device__ __noinline__ int turned(int v) {
+            __shared__ int s[64];
+            s[threadIdx.x] = v; __syncthreads();
+            return s[64 - threadIdx.x];
+        }
+        __global__ void k(int *a) { if (a[64] == 0) a[threadIdx.x] = turned(threadIdx.x); }"""
+    (finding,) = kernel(source, "int[65]", tool="all")["findings"]
+    assert (finding["kind"], finding["line"], finding["count"]) == ("out-of-bounds", 4, 1)
+
+
 def test_registers_limit_a_block_as_they_do_unchecked():
     source = DATA / "corpus/too_many_registers.cu"
     cause = check(source, ["double[61440]"], block=1024)["findings"][0]["cause"]

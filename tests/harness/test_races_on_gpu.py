@@ -20,6 +20,15 @@ module = pycuda.compiler.SourceModule('#include "{DATA}/corpus/partial_memset.cu
 bump = module.get_function("_Z4bumpPi")
 bump(v if sys.argv[2] == "itself" else copy, block=(32, 1, 1), grid=(2, 1))
 """
+BY_A_LIBRARY = """
+import cupy, numpy as np, pycuda.autoprimaryctx, pycuda.compiler
+from pycuda import gpuarray
+a, b = gpuarray.empty(1024, np.uint8), gpuarray.empty(1024, np.uint8)
+cupy.asarray(a)[:-8] = cupy.asarray(np.arange(1016).astype(np.uint8))
+cupy.cuda.Device().synchronize()
+source = "__global__ void k(ELEMENT *a, ELEMENT *b) { int i = threadIdx.x; if (i < 1024 / sizeof *a) b[i] = a[i]; }"
+pycuda.compiler.SourceModule(source).get_function("k")(a, b, block=(1024, 1, 1))
+"""
 
 
 def check(*arguments, tool="all", **options):
@@ -54,6 +63,23 @@ def test_a_partial_memset_is_found_in_ten_runs_of_ten_and_through_a_copy(tmp_pat
         (finding,) = check(tmp_path / "s.py", [64, which], tool="initcheck")["findings"]
         assert (finding["line"], finding["count"], finding["cause"]["name"]) == (5, 48, "partial-init")
     assert check(tmp_path / "s.py", [256, "copy"], tool="initcheck")["verdict"] == "clean"
+
+
+def test_a_copy_of_a_structs_padding_is_a_warning_with_no_cause(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(int4 *a, int4 *b) { a[threadIdx.x].y = 1; __syncthreads();\n"
+        "b[threadIdx.x] = a[threadIdx.x ^ 1]; }"
+    )
+    (finding,) = check(tmp_path / "k.cu", ["int4[64]:uninit", "int4[64]"], block=64)["findings"]
+    assert (finding["severity"], finding["count"], finding["cause"]) == ("warning", 64, None)
+
+
+@pytest.mark.parametrize("element", ["char", "float"])
+def test_what_a_library_wrote_is_written_though_some_bytes_equal_the_poison(tmp_path, element):
+    pytest.importorskip("cupy")
+    (tmp_path / "s.py").write_text(BY_A_LIBRARY.replace("ELEMENT", element))
+    (finding,) = check(tmp_path / "s.py", tool="initcheck")["findings"]
+    assert finding["count"] == {"char": 8, "float": 2}[element]
 
 
 @pytest.mark.parametrize("file", FILES)

@@ -78,6 +78,18 @@ def test_a_module_whose_constant_memory_is_full_still_gets_checks(builder):
     assert builder.build(compiled(builder, source), "sm_90", True).facts.variables == [["full", 65536]]
 
 
+@pytest.mark.parametrize("tracking", [False, True])
+def test_a_shared_array_that_only_a_device_function_names_gets_checks(builder, tracking):
+    source = """
+        __device__ __noinline__ int turned(int v) {
+            __shared__ int s[64];
+            s[threadIdx.x] = v; __syncthreads(); return s[63 - threadIdx.x];
+        }
+        extern "C" __global__ void k(int *a) { if (a[threadIdx.x]) a[threadIdx.x] = turned(a[0]); }"""
+    kernel = builder.build(compiled(builder, source), "sm_90", tracking).facts.kernels["k"]
+    assert (kernel.shared_arrays, kernel.untraced) == (1, 0)
+
+
 ORIGINS = """
 struct Pair { int n; float *p; };
 extern "C" {

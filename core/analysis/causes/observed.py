@@ -74,6 +74,18 @@ def stated(record: Record) -> Reading:
     return Cause(name, " ".join([*record.details, evidence]).strip(), fix, Confidence.CERTAIN)
 
 
+def partly_unwritten(records: Sequence[Record], readings: Sequence[Reading]) -> Reading:
+    """The rules take each report for a whole element. That can hold of a few at the edge of what was written."""
+    partly = [record.reason is Reason.PARTLY_UNWRITTEN for record in records]
+    says_never = any(isinstance(reading, Cause) and reading.name == "never-initialized" for reading in readings)
+    if not all(partly) and not (any(partly) and says_never):
+        return None
+    return (
+        f"{'Each read has' if all(partly) else 'Some reads have'} both written and unwritten bytes. That is harmless if"
+        " those are a struct's padding, or go unused; but a member that was never set looks the same."
+    )
+
+
 def races(records: Sequence[Record]) -> Reading:
     """The harness says how far apart the two threads are, and finds every sort of conflict on a line."""
     sure = [record for record in records if record.reason in (Reason.RACE, Reason.NARROW_SCOPE)]
@@ -108,9 +120,11 @@ def races(records: Sequence[Record]) -> Reading:
     if updates := [(write, read) for write, read in reads if write in piled]:
         (_, written), (_, read) = min(updates, key=lambda pair: pair[0][1] != pair[1][1])
         at = f"at {written}" if read == written else f"at {read} and {written}"
+        may_be_steps = read != written and "between blocks" not in record.message
+        doubt = " That also fits a loop whose steps need a barrier between them." * may_be_steps
         return Cause(
             "missing-atomic",
-            f"Several threads read and write the same element of {what} {at}, so updates are lost.",
+            f"Several threads read and write the same element of {what} {at}, so updates are lost.{doubt}",
             "Make the update one atomic (atomicAdd, atomicMin, atomicCAS), or give each thread its own element.",
             Confidence.LIKELY if read == written else Confidence.POSSIBLE,
         )

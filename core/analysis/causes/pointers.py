@@ -29,12 +29,12 @@ def null_pointer(pattern: Pattern) -> Reading:
     if not (-_NEVER_MAPPED < low < _NEVER_MAPPED and high < 1 << 32) and start != 0:
         return None
     first = "Thread 0 of block 0 has address 0" if start == 0 else f"The addresses start at {low % 2**64:#x}"
-    return Cause(
-        "null-pointer",
-        f"{first}: the threads count from zero, where no allocation can be.",
-        "Check that cudaMalloc succeeded, and that its result reached this argument (pass the pointer by reference).",
-        Confidence.LIKELY,
-    )
+    evidence = f"{first}: the threads count from zero, where no allocation can be."
+    fix = "Check that cudaMalloc succeeded, and that its result reached this argument (pass the pointer by reference)."
+    if not pattern.fit or not any(pattern.fit.slopes):
+        evidence = f"{first}, where no allocation can be."
+        fix += " If the kernel loads the pointer from memory, test it for null first."
+    return Cause("null-pointer", evidence, fix, Confidence.LIKELY)
 
 
 def wrapped_index(pattern: Pattern) -> Reading:

@@ -31,6 +31,7 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
     """`registers` are those that each kernel needs as it was written. Kernels that it lacks are left out."""
     if STATE in module.variables:
         raise PtxError("it has been given checks already")
+    _lift_shared_arrays(module)
     variables = [v for v in module.variables.values() if v.space in ("global", "const") and v.size]
     module.variables[STATE] = runtime.variables[STATE]
     calls, numbering = Calls(module), Numbering()
@@ -65,6 +66,17 @@ def rewrite(module: Module, runtime: Module, tracking: bool, registers: dict[str
     return Module(max(module.version, runtime.version), target, items), numbering.facts
 
 
+def _lift_shared_arrays(module: Module) -> None:
+    """A kernel's start names all of its arrays, but nvcc declares one in the device function that alone uses it."""
+    for function in module.functions.values():
+        if function.body and not function.is_kernel:
+            lifted = [text for text in function.body if isinstance(text, str) and text.startswith(".shared")]
+            function.body = [statement for statement in function.body if statement not in lifted]
+            module.items[:0] = lifted
+            for name in [name for name, variable in function.variables.items() if variable.space == "shared"]:
+                module.variables[name] = function.variables.pop(name)
+
+
 def _drop_unused_results(function: Function, around: list[Function]) -> None:
     """ptxas turns `atom` into the faster `red` by itself, but not in a kernel with a fence, and the checks have one."""
     if not function.body or any(accesses.releases(i) for other in around for i in other.instructions):
@@ -88,21 +100,19 @@ def _needs_state(kernel: Writer, writers: dict[str, Writer]) -> bool:
     return kernel.tracking or may_diverge(kernel) or any(searches)
 
 
-def _shared_arrays(kernel: Writer) -> list[tuple[Variable, Function]]:
-    """Those that it names. Any that is declared in a device function can only be named there."""
-    found = {}
-    for function in kernel.calls.reach(kernel.function):
-        variables = kernel.module.variables | function.variables
-        for name in (name for instruction in function.instructions for name in instruction.reads):
-            if name in variables and variables[name].space == "shared":
-                found[name] = variables[name], function
-    return list(found.values())
+def _shared_arrays(kernel: Writer) -> list[Variable]:
+    """Those that it names, or a function that it calls."""
+    variables = kernel.module.variables | kernel.function.variables
+    names = (
+        name for function in kernel.calls.reach(kernel.function) for i in function.instructions for name in i.reads
+    )
+    return [variables[name] for name in dict.fromkeys(names) if name in variables and variables[name].space == "shared"]
 
 
 def _enter(out: Writer) -> None:
     arrays = _shared_arrays(out)
-    for index, (variable, function) in enumerate(arrays):
-        origin = out.numbering.origin(Region(variable.name, Space.SHARED, 0, variable.size), function)
+    for index, variable in enumerate(arrays):
+        origin = out.numbering.origin(Region(variable.name, Space.SHARED, 0, variable.size), out.function)
         size = dynamic_size(out) if variable.size is None else variable.size
         out.call("wl_array", index, out.make(4, "mov.u32", variable.name), size, origin)
     stack_pointer = out.register(4)
