@@ -4,6 +4,7 @@ import ctypes
 import os
 from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pycuda._driver as cuda
@@ -13,12 +14,20 @@ from warplens.model.rows import Array
 from warplens.runners.harness import abi
 
 # As they are before the hooks replace them.
-allocate, upload, download = cuda.mem_alloc, cuda.memcpy_htod, cuda.memcpy_dtoh
+_allocate, upload, download = cuda.mem_alloc, cuda.memcpy_htod, cuda.memcpy_dtoh
 fill, copy, load_module, page_locked = cuda.memset_d8, cuda.memcpy_dtod, cuda.module_from_buffer, cuda.pagelocked_empty
 fill_rows, get_function, launch_kernel = cuda.memset_d2d8, cuda.Module.get_function, cuda.Function._launch_kernel
 
 _RANGE_START, _RANGE_SIZE = 11, 12  # CUpointer_attribute
 _TALLY_BYTES = abi.TALLY.itemsize + abi.COUNTERS * abi.COUNTER.itemsize
+_own: WeakValueDictionary[int, Any] = WeakValueDictionary()  # by address
+
+
+def allocate(size: int) -> Any:
+    """For the harness itself."""
+    block = _allocate(size)
+    _own[int(block)] = block
+    return block
 
 
 @cache
@@ -27,12 +36,12 @@ def _driver() -> Any:
 
 
 def foreign_range(address: int) -> tuple[int, int] | None:
-    """The start and size of the allocation at an address, whichever library made it."""
+    """The start and size of the allocation at an address, whichever library but the harness made it."""
     values = ctypes.c_uint64(), ctypes.c_uint64()
     for value, attribute in zip(values, (_RANGE_START, _RANGE_SIZE), strict=True):
         if _driver().cuPointerGetAttribute(ctypes.byref(value), attribute, ctypes.c_uint64(address)):
             return None
-    return (values[0].value, values[1].value) if values[1].value else None
+    return (values[0].value, values[1].value) if values[1].value and values[0].value not in _own else None
 
 
 class Growing:

@@ -58,6 +58,9 @@ class Source:
             left = ["\0" if number in places else line for number, line in enumerate(lines, 1)]
             if not set(filter(None, left)) & set(texts):
                 continue
+            if len(numbered) == 1:  # a template may paste it in more than once
+                places |= {number: (file, numbered[0][0]) for number, line in enumerate(left, 1) if line == texts[0]}
+                continue
             for _, start, end, other, other_end in SequenceMatcher(None, left, texts, False).get_opcodes():
                 in_step = end - start == other_end - other
                 for index in range(start, end):  # between equal lines are those that had something filled in

@@ -1,6 +1,7 @@
 """Recorded device buffers give the right reports, through the log and the analysis."""
 
 import ast
+import json
 import re
 
 import pytest
@@ -125,3 +126,14 @@ def test_another_log_in_the_same_file_is_not_lost_in_silence():
         assert read(both)["verdict"] == "unchecked" and "not the harness's" in read(both)["runs"][0]["notes"][0]
     with pytest.raises(warplens.InputError, match="second log"):
         read(NO_FAULT + STORED)
+
+
+@pytest.mark.parametrize(("is_partial", "cause"), [(False, "never-initialized"), (True, None)])
+def test_elements_that_are_partly_written_are_not_called_never_initialized(is_partial, cause):
+    record = {"record": "0", "kind": "uninitialized", "message": "", "space": "global", "access": "read"}
+    record |= {"device": [["k", "k.cu", 3]]} | ({"reason": "partly-unwritten"} if is_partial else {})
+    buffer = {"report": "0", "block": [0, 0, 0], "size": 16, "allocation": "0x7f0000000000", "allocation_size": 512}
+    reports = [buffer | {"thread": [k, 0, 0], "address": hex(0x7F0000000000 + 16 * k)} for k in range(32)]
+    lines = [{"warplens-harness": 1, "tool": "all"}, record, *reports, {"end": True, "checked": True}]
+    (finding,) = read("\n".join(map(json.dumps, lines)))["findings"]
+    assert (finding["cause"] and finding["cause"]["name"], "partly" in finding["title"]) == (cause, is_partial)

@@ -264,3 +264,10 @@ def test_lines_of_source_built_from_literals_are_the_scripts(tmp_path):
     ]
     assert [frame.line for frame in source.placed(tuple(Frame("k", SOURCE, n) for n in numbers))] == [12, 13, 18]
     assert source.argument_names(Frame("k", SOURCE, 3), 3) == ["a", "pair", "in"]
+
+
+def test_an_operation_that_a_template_pastes_in_twice_is_at_its_line_both_times(tmp_path):
+    (tmp_path / "s.py").write_text('ElementwiseKernel(\n    "int *a",\n    "a[i + 1] = 0",\n)')
+    text = "if (step < 0) {\n  a[i + 1] = 0;\n} else {\n  a[i + 1] = 0;\n}"
+    source = Source(text, (Frame("<module>", str(tmp_path / "s.py"), 1),))
+    assert [frame.line for frame in source.placed((Frame("k", SOURCE, 2), Frame("k", SOURCE, 4)))] == [3, 3]

@@ -10,6 +10,7 @@ import pytest
 from harness.corpus import DATA
 from warplens.runners.harness.building import Builder, BuildError
 from warplens.runners.harness.ptx.accesses import accesses, is_block_barrier
+from warplens.runners.harness.ptx.calls import Calls
 from warplens.runners.harness.ptx.flow import Flow
 from warplens.runners.harness.ptx.origins import Argument, Origins
 from warplens.runners.harness.ptx.reading import read_ptx
@@ -88,6 +89,25 @@ def test_a_shared_array_that_only_a_device_function_names_gets_checks(builder, t
         extern "C" __global__ void k(int *a) { if (a[threadIdx.x]) a[threadIdx.x] = turned(a[0]); }"""
     kernel = builder.build(compiled(builder, source), "sm_90", tracking).facts.kernels["k"]
     assert (kernel.shared_arrays, kernel.untraced) == (1, 0)
+
+
+def test_with_debug_information_inlined_library_code_is_at_the_line_that_calls_it(builder):
+    source = """#include <cooperative_groups.h>
+        extern "C" __global__ void k(int *a) {
+            auto block = cooperative_groups::this_thread_block();
+            if (*a)
+                block.sync();
+            for (int i = 0; i < a[1]; i++)
+#line 700
+                block.sync();
+        }"""
+    module = read_ptx(compiled(builder, source, "-G"))
+    kernel, calls = module.functions["k"], Calls(module)
+    waits = [i for i in kernel.instructions if any(map(is_block_barrier, calls.behind(kernel, i)))]
+    assert [(i.stack[0].library, i.stack[-1].function, i.stack[-1].line) for i in waits] == [
+        (True, "k", 5),
+        (True, "k", 700),
+    ]
 
 
 ORIGINS = """

@@ -1,10 +1,10 @@
 """PTX text to a module."""
 
-import posixpath
 import re
 from math import prod
 
 from warplens.model.frames import Frame, Stack
+from warplens.runners.harness.ptx.line_table import FILE, SECTION, STRING, LineTable
 from warplens.runners.harness.ptx.syntax import (
     NAME,
     Function,
@@ -19,16 +19,13 @@ from warplens.runners.harness.ptx.syntax import (
     type_bytes,
 )
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_SECTION = re.compile(r"\.section\s+(\S+)\s*\{([^}]*)\}")
-_FILE = re.compile(rf"\.file\s+(\d+)\s+({_STRING})[^\n]*")
+_COMMENT = re.compile(rf"({STRING})|//[^\n]*|/\*.*?\*/", re.DOTALL)
 _SETTING = re.compile(r"\s*\.(version|target|address_size)\s+([\w.]+(?:\s*,\s*\w+)*)")
 _HEADER = re.compile(
     r"\s*((?:\.\w+\s+)*?\.(entry|func)\s*(?:\.attribute\s*\([^;{]*?\)\s*\)?\s*)?(?:\([^)]*\)\s*)?([\w$%]+))"
     r"\s*(?:\(([^)]*)\))?([^;{]*)([;{])"
 )
-_TO_SEMICOLON = re.compile(rf'\s*((?:[^;"]+|{_STRING})*+);')
+_TO_SEMICOLON = re.compile(rf'\s*((?:[^;"]+|{STRING})*+);')
 _IN_BODY = re.compile(r"\s*(?:([{}])|\.loc\s([^\n]*)|([\w$%]+)\s*:(?!:|\s*\.(?:call\w+|branchtargets)))")
 _INSTRUCTION = re.compile(r"(?:@\s*(!?)\s*([\w$%]+)\s+)?([a-z][\w.:]*)\s*(.*)", re.DOTALL)
 _DECLARATION = re.compile(r"((?:\.[\w:]+(?:\s*\([^)]*\)|\s+\d+)?\s*)+)([^=]*)(?:=(.*))?", re.DOTALL)
@@ -37,8 +34,8 @@ _SPACES = ("reg", "param", "global", "shared", "local", "const")
 
 def read_ptx(text: str) -> Module:
     text = _COMMENT.sub(lambda match: match[1] or " ", text.rstrip("\0"))
-    lines = _LineTable(text)
-    text = _FILE.sub("", _SECTION.sub("", text)).rstrip()
+    lines = LineTable(text)
+    text = FILE.sub("", SECTION.sub("", text)).rstrip()
     module, at = Module(), 0
     while at < len(text):
         if match := _SETTING.match(text, at):
@@ -97,7 +94,7 @@ def _variables(text: str) -> list[Variable]:
     return found
 
 
-def _read_body(function: Function, text: str, at: int, lines: "_LineTable") -> int:
+def _read_body(function: Function, text: str, at: int, lines: LineTable) -> int:
     """Names that an inner scope declares are made unique, so that no later step needs to know of scopes."""
     scopes: list[dict[str, str]] = [{}]
     scoped: list[tuple[Statement, tuple[dict[str, str], ...]]] = []
@@ -120,7 +117,7 @@ def _read_body(function: Function, text: str, at: int, lines: "_LineTable") -> i
                 statement = Instruction(
                     parts[3], split(" ".join(parts[4].split())), (parts[1] or "") + (parts[2] or "")
                 )
-                statement.stack = stack
+                statement.stack = lines.with_callers(stack)
             else:
                 statement, variables = f"{match[1]};", _variables(match[1])
                 if len(scopes) > 1 and variables and variables[0].space == "reg" and ".v" not in match[1]:
@@ -132,6 +129,7 @@ def _read_body(function: Function, text: str, at: int, lines: "_LineTable") -> i
             continue
         elif match[3]:
             statement = Label(declare(match[3]))
+            lines.reach(match[3])
         else:
             statement = match[1]
             scopes.append({}) if statement == "{" else scopes.pop()
@@ -150,35 +148,3 @@ def _renamed(statement: Statement, scopes: tuple[dict[str, str], ...]) -> Statem
     if names and isinstance(statement, Instruction):
         statement.guard, statement.operands = rename(statement.guard), [*map(rename, statement.operands)]
     return rename(statement) if names and isinstance(statement, str) else statement
-
-
-class _LineTable:
-    def __init__(self, text: str) -> None:
-        self._files = {number: _path(quoted) for number, quoted in _FILE.findall(text)}
-        self._strings: dict[str, bytes] = {}
-        self._latest: dict[tuple[str, ...], Stack] = {}
-        for name, body in _SECTION.findall(text):
-            for label, data in re.findall(r"([\w$]+):([^:]*?)(?=[\w$]+:|\Z)", body) if name == ".debug_str" else ():
-                self._strings[label] = bytes(int(byte) for byte in re.findall(r"(?<![\w.])\d+", data))
-
-    def stack(self, directive: str, function: str) -> Stack:
-        """`2 73 9, function_name $L__info_string0, inlined_at 1 12 3`. Line 0 is code of no one line."""
-        place, *rest = (tuple(part.replace("+", " ").split()) for part in directive.split(","))
-        more = {part[0]: part[1:] for part in rest if part}
-        outer: Stack = ()
-        if caller := more.get("inlined_at"):
-            outer = self._latest.get(caller) or (self._frame(function, caller),)
-            label, skipped, *_ = (*more.get("function_name", ("",)), "0")
-            function = self._strings.get(label, b"")[int(skipped) :].partition(b"\0")[0].decode(errors="replace")
-        self._latest[place] = (self._frame(function, place), *outer)
-        return self._latest[place] if place[1] != "0" else outer
-
-    def _frame(self, function: str, place: tuple[str, ...]) -> Frame:
-        line = int(place[1])
-        return Frame(function or None, self._files.get(place[0]) if line else None, line or None)
-
-
-def _path(quoted: str) -> str:
-    """nvcc writes bytes past ASCII as octal escapes."""
-    raw = quoted[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
-    return posixpath.normpath(raw)
