@@ -289,7 +289,7 @@ class Launcher:
         if foreign:
             self.log.doubt(
                 f"{name} reaches memory that PyCUDA did not allocate, through a pointer that is no argument."
-                " Those accesses were skipped; pass the pointer as an argument too."
+                " Those accesses were skipped. If they are no overrun, pass the pointer as an argument too."
             )
             faults = faults[~np.isin(faults["key"], faults["key"][foreign])]
         for reports in decode(replace(scene, host=python_stack()), faults, counts):
