@@ -68,7 +68,7 @@ def test_a_sweep_is_plotted_first(show, tmp_path):
         ("scripts/faults.py", "memcheck", {}, "use-after-free", None),
     ],
 )
-def test_the_dialog_checks_on_a_real_gpu(qtbot, window, settle, tmp_path, file, tool, typed, cause, picture):
+def test_the_dialog_checks_on_a_real_gpu(qtbot, window, settle, file, tool, typed, cause, picture):
     qtbot.keyClick(window, Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
     dialog = window.findChild(RunDialog)
     dialog.tool.setCurrentText(tool)
@@ -77,6 +77,5 @@ def test_the_dialog_checks_on_a_real_gpu(qtbot, window, settle, tmp_path, file, 
     dialog.start.click()
     qtbot.waitUntil(lambda: not window.run_panel.is_running, timeout=240_000)
     page = settle()
-    window.grab().save(str(tmp_path / "window.png"))
     assert cause in {finding.cause.name for finding in window.state.study.findings if finding.cause}
     assert picture in (None, page.pictures.picture.title)

@@ -83,7 +83,7 @@ def test_the_faulting_threads_are_the_sanitizers(name, tmp_path, gpu):
     subprocess.run(["compute-sanitizer", *flags, program], check=False)
     theirs = threads(warplens.load(tmp_path / "log").to_dict())
     ours = threads(check(source, arguments, grid=grid, block=block))
-    # In int_overflow, threads from 100 on overflow. On some machines the sanitizer leaves out those of the first warp.
+    # In int_overflow, threads from 100 on overflow. In some runs the sanitizer leaves out those of the first warp.
     assert theirs and theirs in (ours, {thread for thread in ours if name != "int_overflow" or thread[0] >= 128})
 
 
