@@ -128,12 +128,43 @@ def test_another_log_in_the_same_file_is_not_lost_in_silence():
         read(NO_FAULT + STORED)
 
 
-@pytest.mark.parametrize(("is_partial", "cause"), [(False, "never-initialized"), (True, None)])
-def test_elements_that_are_partly_written_are_not_called_never_initialized(is_partial, cause):
-    record = {"record": "0", "kind": "uninitialized", "message": "", "space": "global", "access": "read"}
-    record |= {"device": [["k", "k.cu", 3]]} | ({"reason": "partly-unwritten"} if is_partial else {})
-    buffer = {"report": "0", "block": [0, 0, 0], "size": 16, "allocation": "0x7f0000000000", "allocation_size": 512}
-    reports = [buffer | {"thread": [k, 0, 0], "address": hex(0x7F0000000000 + 16 * k)} for k in range(32)]
-    lines = [{"warplens-harness": 1, "tool": "all"}, record, *reports, {"end": True, "checked": True}]
-    (finding,) = read("\n".join(map(json.dumps, lines)))["findings"]
-    assert (finding["cause"] and finding["cause"]["name"], "partly" in finding["title"]) == (cause, is_partial)
+def finding_of(records, reports):
+    """The one finding of a log with these records, numbered in order, and reports."""
+    common = {"message": "", "space": "global", "access": "read", "device": [["k", "k.cu", 3]]}
+    lines = [{"warplens-harness": 1, "tool": "all"}]
+    lines += [{"record": str(number), **common, **record} for number, record in enumerate(records)]
+    lines += [{"report": "0", "block": [0, 0, 0], "thread": [k, 0, 0], **report} for k, report in enumerate(reports)]
+    (finding,) = read("\n".join(map(json.dumps, [*lines, {"end": True, "checked": True}])))["findings"]
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("partial", "cause", "remark"), [(0, "never-initialized", ""), (16, None, "Some reads"), (32, None, "Each read")]
+)
+def test_elements_that_are_partly_written_are_not_called_never_initialized(partial, cause, remark):
+    records = [{"kind": "uninitialized"}, {"kind": "uninitialized", "reason": "partly-unwritten"}]
+    buffer = {"size": 16, "allocation": "0x7f0000000000", "allocation_size": 512}
+    reports = [buffer | {"report": str(int(k < partial)), "address": hex(0x7F0000000000 + 16 * k)} for k in range(32)]
+    finding = finding_of(records, reports)
+    assert (finding["cause"] and finding["cause"]["name"], "partly" in finding["title"]) == (cause, partial == 32)
+    assert "".join(finding["remarks"]).startswith(remark)
+
+
+@pytest.mark.parametrize("step", [0, 4])
+def test_threads_are_said_to_count_from_null_only_if_their_addresses_differ(step):
+    reports = [{"size": 4, "address": hex(step * k)} for k in range(32)]
+    cause = finding_of([{"kind": "out-of-bounds"}], reports)["cause"]
+    assert cause["name"] == "null-pointer"
+    assert ("count from zero" in cause["evidence"], "test it for null" in cause["fix"]) == (step > 0, step == 0)
+
+
+@pytest.mark.parametrize(
+    ("between", "read_at", "confidence", "names_a_barrier"),
+    [("warps", 3, "likely", False), ("warps", 2, "possible", True), ("blocks", 2, "possible", False)],
+)
+def test_an_update_over_two_lines_may_lack_a_barrier_unless_blocks_race(between, read_at, confidence, names_a_barrier):
+    write = {"kind": "race", "reason": "race", "message": f"Race between {between}", "access": "write"}
+    records = [write | {"conflicts": [[access, ["k", "k.cu", at]]]} for access, at in [("write", 3), ("read", read_at)]]
+    cause = finding_of(records, [{"report": "0"}, {"report": "1"}])["cause"]
+    has(cause, name="missing-atomic", confidence=confidence)
+    assert ("barrier" in cause["evidence"]) == names_a_barrier
