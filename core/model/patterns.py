@@ -109,6 +109,11 @@ class Pattern:
         return not any(self.highest[index] for index in (1, 2, 4, 5))
 
     @property
+    def is_stepping(self) -> bool:
+        """Whether the fit has the offset change with a thread's or a block's index."""
+        return bool(self.fit and any(self.fit.slopes))
+
+    @property
     def start(self) -> int | None:
         """The offset that thread 0 of block 0 has or would have, where the fit fixes it."""
         if not self.fit or any(s is None and self.highest[i] for i, s in enumerate(self.fit.slopes)):

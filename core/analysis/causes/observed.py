@@ -185,7 +185,7 @@ def past_the_end(pattern: Pattern) -> Reading:
     if not pattern.buffer or pattern.first < 0:
         return None
     first, last, count = (offset // pattern.size for offset in (pattern.first, pattern.last, pattern.buffer.size))
-    how = f" The offset in bytes is {formula(pattern)}." if pattern.fit and any(pattern.fit.slopes) else ""
+    how = f" The offset in bytes is {formula(pattern)}." if pattern.is_stepping else ""
     return f"The index runs from {first:,} to {last:,}, but the array holds {count:,} of {pattern.size} bytes.{how}"
 
 

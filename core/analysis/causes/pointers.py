@@ -31,7 +31,7 @@ def null_pointer(pattern: Pattern) -> Reading:
     first = "Thread 0 of block 0 has address 0" if start == 0 else f"The addresses start at {low % 2**64:#x}"
     evidence = f"{first}: the threads count from zero, where no allocation can be."
     fix = "Check that cudaMalloc succeeded, and that its result reached this argument (pass the pointer by reference)."
-    if not pattern.fit or not any(pattern.fit.slopes):
+    if not pattern.is_stepping:
         evidence = f"{first}, where no allocation can be."
         fix += " If the kernel loads the pointer from memory, test it for null first."
     return Cause("null-pointer", evidence, fix, Confidence.LIKELY)
@@ -72,12 +72,11 @@ def host_pointer(pattern: Pattern) -> Reading:
     start = None if pattern.start is None else pattern.origin + pattern.start
     if pattern.buffer and pattern.start is not None and abs(pattern.start) < _NEVER_MAPPED:
         return None  # it starts at the buffer, with a huge stride
-    stepping = bool(pattern.fit and any(pattern.fit.slopes))
     if low in _HOST_HEAP:
         where = "the range of Linux's host heap"
-    elif low in _HOST_STACK and (pattern.buffer or (stepping and start and start % _ALIGNMENT)):
+    elif low in _HOST_STACK and (pattern.buffer or (pattern.is_stepping and start and start % _ALIGNMENT)):
         where = "the range of Linux's host stack"
-    elif pattern.buffer and stepping and start and start % 4096 == 16 and low > 1 << 40:
+    elif pattern.buffer and pattern.is_stepping and start and start % 4096 == 16 and low > 1 << 40:
         where = "a block that starts 16 bytes into a page, as malloc's large blocks do"
     else:
         return None
