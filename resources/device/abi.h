@@ -242,6 +242,17 @@ struct KernelPlan {
     u32 needs_cooperative_launch;
 };
 
+// The supervisor's answer to PREPARE_TRACKING. The Table and its rows follow it, and then the Launch and the Bounds.
+struct Preparation {
+    Tracking tracking;
+    u64 tracking_variable;  // where the kernel's module keeps that
+    u64 table_bytes;
+    u64 shadow;
+    u64 cleared_bytes;  // So many at the shadow's start must be zero.
+    u64 version;        // An answer with another version outdates this one.
+    u64 can_repeat;     // It may serve later launches like this one.
+};
+
 struct Parameter {
     u32 offset;
     u32 size;

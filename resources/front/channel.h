@@ -37,6 +37,7 @@ class Channel {
   public:
     using Words = std::initializer_list<u64>;
     u64 *has_lost_contact = nullptr;
+    u64 news = 0;  // how many messages have been sent that could change the plan of a tracked launch
 
     void connect() {
         sockaddr_un address{};
@@ -57,6 +58,7 @@ class Channel {
     void send(u32 message, Words words, std::string_view payload = {}, int file = -1) {
         Header header{message, (u32)payload.size(), {}};
         std::copy(words.begin(), words.end(), header.words);
+        news += !leaves_plans_alone(header);
         write_all(bytes_of(&header), file);
         write_all(payload, -1);
     }
@@ -76,6 +78,13 @@ class Channel {
 
   private:
     int socket_ = -1;
+
+    static bool leaves_plans_alone(const Header &header) {
+        u32 message = header.message;
+        if (message == MESSAGE_STREAM_STEP) return header.words[0] != STREAM_STEP_FREE_STREAM_MADE;
+        return message == MESSAGE_STACK || message == MESSAGE_GROUP || message == MESSAGE_PREPARE_TRACKING ||
+               message == MESSAGE_RESULT;
+    }
 
     void give_up() {
         socket_ = -1;  // It is not closed, since the program may have closed it and now use the number itself.

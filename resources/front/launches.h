@@ -2,7 +2,7 @@
 #pragma once
 #include <utility>
 
-#include "kernels.h"
+#include "preparation.h"
 
 // What an adapter knows of the calling thread's next launch. The adapter owns the memory.
 struct LaunchDescription {
@@ -125,14 +125,8 @@ template <class Start> class LaunchCall {
     // Under racecheck and initcheck the launches share one shadow memory, so each ends before the next begins.
     CUresult start_tracked() {
         Locked process;
-        std::vector<Buffer> rows = process->allocations.table();
-        std::string payload = std::string(arguments.all()) + std::string(bytes_of(rows.data(), rows.size()));
-        StreamName name(stream);
-        Channel::Words words = {group, shape.shared, name.handle, name.is_blocking};
-        std::string answer = process->channel.ask(MESSAGE_PREPARE_TRACKING, words, payload);
-        if (answer.empty()) return CUDA_ERROR_UNKNOWN;
-        answer.copy((char *)&arguments.launch(), answer.size());
-        CUresult result = start_checked();
+        CUresult result = prepare_tracking(*process, *kernel->context, group, shape.shared, stream, arguments);
+        if (result == CUDA_SUCCESS) result = start_checked();
         if (result != CUDA_SUCCESS) return result;
         OutsideCapture outside_capture;
         waiting(call, [&] { return DRIVER(cuStreamSynchronize)(stream); });

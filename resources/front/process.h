@@ -94,6 +94,14 @@ struct Stream {
     u64 signalled_serial = 0;  // Another stream could be waiting for its launches up to this one.
 };
 
+// What preparation.h keeps from one tracked launch to the next.
+struct Preparations {
+    std::array<u64, 3> state{};  // the context, the channel's news and the allocations' generation
+    u64 version = 0;             // of the supervisor's shadows
+    std::unordered_map<std::string, std::string> plans{};     // by a launch's group, stream and arguments
+    std::unordered_map<CUdeviceptr, std::string> uploaded{};  // by address
+};
+
 struct GraphRun;
 
 struct Process {
@@ -118,6 +126,8 @@ struct Process {
     std::unordered_map<CUstream, Stream> streams;
     u32 image_count = 0, context_count = 0, kernel_count = 0, group_count = 0, stream_count = 0;
     u64 signalled_serial = 0;  // Any stream could be waiting for the launches up to this one.
+
+    Preparations preparations;
 
     int open_captures = 0;
     u64 capture_count = 0;

@@ -110,7 +110,7 @@ class Message(IntEnum):
     VARIABLE_WANTED = auto()  # context, image, module
     KERNEL_USED = auto()  # number, context, image, function, module, 1 if for a graph; name; gives KernelPlan
     CHECK_ARGUMENTS = auto()  # group; the adapter's signature; gives one byte, 1 if the launch may go ahead
-    PREPARE_TRACKING = auto()  # group, shared bytes, stream, as above; all arguments, Buffers; gives Launch, Bounds
+    PREPARE_TRACKING = auto()  # group, shared bytes, stream, as above; all arguments, Buffers; gives Preparation
     LAUNCH_FAILED = auto()  # group, result, the original's result, shared bytes
     COLLECT = auto()  # context, 1 if it is about to end
     CONTEXT_DIED = auto()  # context or 0, result, stack; the call

@@ -53,7 +53,6 @@ class Scratch:
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._address = self._size = 0
-        self._uploaded = b""
         self.version = 0  # This changes whenever its address may have.
 
     def at_least(self, size: int) -> int:
@@ -64,15 +63,8 @@ class Scratch:
             self._address, self._size = self._driver.allocate(size), size
         return self._address
 
-    def upload(self, data: bytes, stream: int) -> None:
-        """Put data at its start, unless that is there already. Nothing else may write to it."""
-        if data != self._uploaded:
-            self._driver.upload(self._address, data, stream)
-            self._uploaded = data
-
     def drop(self) -> None:
         self.version += 1
-        self._uploaded = b""
         address, self._address, self._size = self._address, 0, 0
         if address:
             self._driver.free(address)

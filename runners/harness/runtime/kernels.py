@@ -43,7 +43,6 @@ class LoadedModule:
     handle: int
     info: ModuleInfo
     variables: dict[str, tuple[int, int]]  # This has the address and the size of each that its kernels use.
-    tracking: bytes = b""  # This is what its variable `wl_tracking` holds.
 
 
 @dataclass
@@ -92,6 +91,12 @@ class Kernel:
     @cached_property
     def static_shared(self) -> int:
         return self.attribute(FunctionAttribute.SHARED_SIZE_BYTES)
+
+    @cached_property
+    def tracking_variable(self) -> int:
+        """Return the address at which the checked module keeps the Tracking of its current launch."""
+        assert self.module
+        return self.context.driver.variable(self.module.handle, "wl_tracking")[0]
 
     def named_words(self, arguments: bytes) -> Iterator[tuple[str, int]]:
         """Yield each eight bytes of a launch's arguments that may be a pointer, with the name of their argument."""

@@ -15,9 +15,9 @@ from warplens.runners.harness.reports.decoding import variable_name
 from warplens.runners.harness.reports.log_writer import HarnessLogWriter
 from warplens.runners.harness.runtime import shadows
 from warplens.runners.harness.runtime.buffer_uses import BufferUse, buffer_uses
+from warplens.runners.harness.runtime.contexts import Context
 from warplens.runners.harness.runtime.driver import OutOfMemory
 from warplens.runners.harness.runtime.kernels import Kernel
-from warplens.runners.harness.runtime.prepared_launches import PreparedLaunch, without_serial
 from warplens.runners.harness.runtime.stream_history import StreamHistory
 from warplens.runners.harness.runtime.tracking_options import SHARED, TrackingOptions
 from warplens.runners.harness.runtime.written_bytes import WrittenBytes
@@ -26,7 +26,7 @@ _LARGEST_SLOT_IN_SHARED = 40 << 10  # A larger one would cost more in occupancy 
 _SHARED_PADDING = 1024  # Dynamic shared memory may start this far after the static arrays.
 _MOST_BLOCKS_IN_PROCESSOR = 32
 _SAMPLED_BLOCKS = 32
-_MOST_PREPARED = 64
+_MOST_ANSWERS = 64
 _SIGNAL_BYTES, _LIST_BYTES = abi.SIGNALS * abi.size_of("Signal"), 4 * abi.RELEASE_LISTS
 _GRAPH_TABLE_BYTES = _SIGNAL_BYTES + _LIST_BYTES + 256  # The count of nodes has a cache line to itself.
 _LEAST_NODE_BYTES, _NODE_BYTES_FOR_THREAD, _MOST_NODE_BYTES = 64 << 20, 2048, 1 << 30
@@ -39,31 +39,37 @@ RowUses = dict[int, list[BufferUse]]
 class ShadowState:
     """This is the shadow memory of a process that lasts from one launch to the next."""
 
+    finds_races: bool
     written: WrittenBytes = field(default_factory=WrittenBytes)
     history: StreamHistory = field(default_factory=StreamHistory)
-    _prepared: dict[object, PreparedLaunch] = field(default_factory=dict)
+    _answers: dict[object, bytes] = field(default_factory=dict)
 
     def answer(
-        self, kernel: Kernel, words: Sequence[int], payload: bytes, plan: Callable[[], "TrackedLaunch"]
+        self, context: Context, words: Sequence[int], payload: bytes, plan: Callable[[], "TrackedLaunch"]
     ) -> bytes:
-        """Answer a PREPARE_TRACKING. A time loop repeats a few launches, so their plans are kept."""
+        """Answer a PREPARE_TRACKING.
+
+        The front repeats an answer by itself until the program copies or allocates something. Most such calls
+        change no plan, so the answers are kept here too.
+        """
         group, dynamic_shared, stream, is_blocking, *_ = words
-        context = kernel.context
-
-        def key() -> object:
-            versions = self.written.version, context.shadow.version, context.table.version
-            return group, dynamic_shared, without_serial(kernel, payload), versions
-
-        has_history = self.history.order.may_overlap(stream)
-        if not has_history and (prepared := self._prepared.get(key())):
+        can_repeat = not (self.finds_races and self.history.order.may_overlap(stream))
+        launch = group, dynamic_shared, payload
+        if can_repeat and (known := self._answers.get((launch, self._version(context)))):
             self.history.order.step(StreamStep.WORK, stream, bool(is_blocking), 0)
-            return prepared.apply(kernel, payload)
-        prepared = plan().prepare(dynamic_shared, (stream, bool(is_blocking)), group, self)
-        if len(self._prepared) == _MOST_PREPARED:
-            self._prepared.clear()
-        if not has_history:
-            self._prepared[key()] = prepared
-        return prepared.apply(kernel, payload)
+            return known
+        preparation, rest = plan().prepare(dynamic_shared, (stream, bool(is_blocking)), group, self)
+        preparation.can_repeat, preparation.version = can_repeat, self._version(context)
+        answer = bytes(preparation) + rest
+        if len(self._answers) == _MOST_ANSWERS:
+            self._answers.clear()
+        if can_repeat:
+            self._answers[launch, preparation.version] = answer
+        return answer
+
+    def _version(self, context: Context) -> int:
+        """Return a number that grows whenever a shadow or a table is made, moved, dropped or must be changed."""
+        return self.written.version + context.shadow.version + context.table.version
 
 
 class TrackedLaunch:
@@ -86,8 +92,10 @@ class TrackedLaunch:
         self._live = [index for index, row in enumerate(self._rows) if not row.freed_at]
         self._tracking = abi.STRUCTS["Tracking"]()
 
-    def prepare(self, dynamic_shared: int, stream: tuple[int, bool], group: int, memory: ShadowState) -> PreparedLaunch:
-        """Lay out the launch's shadows and tables.
+    def prepare(
+        self, dynamic_shared: int, stream: tuple[int, bool], group: int, memory: ShadowState
+    ) -> tuple[Any, bytes]:
+        """Lay out the launch's shadows and tables. Return the Preparation, and the bytes that follow it in the answer.
 
         `stream` is the launch's stream, and whether that waits for the legacy stream.
         """
@@ -103,8 +111,10 @@ class TrackedLaunch:
             self._add_history(uses, stream, group, memory.history)
         shadow, cleared_bytes = self._add_race_shadows(uses, self._place_slots(dynamic_shared))
         table = self._table(uses)
-        answer = bytes(self._parameter) + bytes(self._bounds)
-        return PreparedLaunch(answer, table, bytes(self._tracking), shadow, cleared_bytes)
+        preparation = abi.STRUCTS["Preparation"](
+            self._tracking, self._kernel.tracking_variable, len(table), shadow, cleared_bytes
+        )
+        return preparation, table + bytes(self._parameter) + bytes(self._bounds)
 
     def _row_holding(self, address: int) -> int | None:
         index = bisect_right(self._bases, address) - 1

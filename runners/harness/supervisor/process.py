@@ -74,7 +74,7 @@ class CheckedProcess:
         self._stacks = HostStacks(self._images.program, self._images.users_files)
         self._coverage = Coverage(shared.is_tracking)
         self._groups = LaunchGroups(self._activity, self._coverage)
-        self._shadows = ShadowState()
+        self._shadows = ShadowState(shared.tracking.races)
         self._reports = ProcessReports(pid, self._log, self._stacks, self._groups, self._shadows.history)
         self._stall_watch = StallWatch(self._activity)
         self._trials = Trials(self._log)
@@ -256,9 +256,12 @@ class CheckedProcess:
     def _on_prepare_tracking(self, received: Received) -> bytes:
         group, payload = self._groups[received.words[0]], received.payload
         plan = partial(TrackedLaunch, group.kernel, group.launch, payload, self._shared.tracking, self._log)
+        context = group.kernel.context
         try:
-            self._reports.copy_races(self._shadows.history.catch_up(group.kernel.context))
-            return self._shadows.answer(group.kernel, received.words, payload, plan)
+            self._reports.copy_races(self._shadows.history.catch_up(context))
+            answer = self._shadows.answer(context, received.words, payload, plan)
+            self._driver.wait_for(context.stream)
+            return answer
         except DriverError as error:  # The front launches the original, and says how that went.
             _logger.debug("%s cannot be tracked: %s", group.launch.kernel, error)
             return b""

@@ -57,6 +57,13 @@ def test_the_front_sees_faults_of_the_hosts_calls(check, action, kind):
     assert [finding["kind"] for finding in check(action)["findings"]] == [kind]
 
 
+@pytest.mark.parametrize("tool", ["racecheck", "initcheck", "all"])
+def test_a_time_loop_asks_for_a_plan_only_when_something_has_changed(check, tool):
+    result = check("time-loop", "--tool", tool, "--verbose")
+    assert [(finding["kind"], finding["count"]) for finding in result["findings"]] == [("use-after-free", 5 * 64)]
+    assert result["runs"][0]["exit_status"] == 0 and 4 <= result["output"].count("PREPARE_TRACKING") <= 6
+
+
 def test_faults_past_the_limit_are_counted_exactly(check):
     result = check("overrun", "--limit", 5)
     assert (result["findings"][0]["count"], len(result["reports"])) == (28, 5)
@@ -145,8 +152,8 @@ def test_the_api_checks_a_program(driver, monkeypatch):
 def test_the_front_has_no_warning_and_no_fault_of_its_own(nvcc, check_command, tmp_path, sanitizer):
     driver = stand_in.build(tmp_path, sanitizer)
     counts = {"threads": 1600, "updated-graph": 28, "freed": 64, "freed-in-another-stream": 1, "long-copy": 1}
-    for action, count in counts.items():
-        for tool in ("memcheck", "all") if action == "threads" else ("memcheck",):
+    for action, count in {**counts, "time-loop": 320}.items():
+        for tool in ("memcheck", "all") if action in ("threads", "time-loop") else ("memcheck",):
             result = check_command(*driver.options, "--tool", tool, *driver.command(action))
             assert "Sanitizer" not in result["output"] and result["runs"][0]["exit_status"] == 0
             assert sum(finding["count"] for finding in result["findings"]) == count

@@ -78,6 +78,8 @@ static CUresult run(CUfunction function, u32 blocks, u32 threads, void **argumen
     const Launch &launch = *(Launch *)arguments[2];
     const Bounds &bounds = *(const Bounds *)(&launch + 1);
     launch.outbox->started_group = launch.group, launch.outbox->started_serial = launch.serial;
+    const Buffer *row = bounds.row;
+    if (row && !row->written && !row->modes && !row->history) abort();  // The table is that of another launch.
     for (u32 i = 0; i < blocks * threads; i++) {
         u64 address = (u64)out + 4 * i;
         if (address >= bounds.low && address + 4 <= bounds.high) out[i] = n;

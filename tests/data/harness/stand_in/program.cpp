@@ -78,6 +78,14 @@ static void threads() {
     for (std::thread &each : all) each.join();
 }
 
+static void time_loop() {
+    CUdeviceptr even = floats(64), odd = floats(64);
+    for (int step = 0; step < 100; step++) {
+        if (step == 90) cuMemFree(odd);
+        launch(step % 2 ? odd : even, 64);
+    }
+}
+
 static void updated_graph() {
     CUdeviceptr out = floats(128);
     int n = 7;
@@ -103,6 +111,7 @@ static const std::map<std::string, void (*)()> ACTIONS = {
     {"freed-in-another-stream", freed_in_another_stream},
     {"long-copy", long_copy},
     {"threads", threads},
+    {"time-loop", time_loop},
     {"updated-graph", updated_graph},
     {"large-block", [] { launch(floats(2048), 2048); }},
     {"killed", [] { overrun(), (void)raise(SIGKILL); }},
