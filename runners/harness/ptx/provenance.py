@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 from warplens.runners.harness.abi import Space
 from warplens.runners.harness.ptx.cfg import ControlFlowGraph
+from warplens.runners.harness.ptx.guarded_accesses import GuardedAccesses
 from warplens.runners.harness.ptx.instructions import SPACES, Access, MatrixOperand, TensorBox, is_parameter_access
 from warplens.runners.harness.ptx.ir import Function, Instruction, Module, address, elements, integer, type_bytes
 
@@ -74,6 +75,7 @@ class ProvenanceAnalysis:
         self._instructions = [instruction for instruction in function.instructions if instruction.writes]
         self._argument_indices = {variable.name: index for index, variable in enumerate(function.arguments)}
         self.definitions = _single_definitions(self._instructions)
+        self._guarded = GuardedAccesses(cfg, self.definitions, self._variables)
         starts = (_frame_array_start(instruction) for instruction in self._instructions)
         self._frame_array_starts = sorted({start for start in starts if start is not None})
         self._pointers: set[ArgumentPointer | _Loaded] = set()
@@ -122,8 +124,8 @@ class ProvenanceAnalysis:
             base = definition.inputs[0]
         return base, offset
 
-    def is_surely_inside(self, access: Access) -> bool:
-        """Say whether an access is at a fixed, aligned place within a variable, and so needs no bounds check."""
+    def is_surely_inside(self, access: Access, instruction: Instruction) -> bool:
+        """Say whether an access must be at an aligned place within a variable, and so needs no bounds check."""
         region = self.of(access)
         if access.space is Space.PARAM and not region:
             return not self._function.is_kernel  # A call's own arguments have no address that could go astray.
@@ -133,7 +135,7 @@ class ProvenanceAnalysis:
         if base not in _FRAME_POINTERS:
             base, offset = self.fixed_place(base, offset)
         if base != region.name and access.base not in _FRAME_POINTERS:
-            return False
+            return self._guarded.is_inside(access, instruction)
         is_aligned = offset % access.size == 0 and self._variables[region.name].align >= access.size
         return is_aligned and 0 <= offset <= (region.size or 0) - access.size
 

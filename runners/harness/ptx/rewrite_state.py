@@ -192,7 +192,9 @@ class FunctionState:
     def _needs_block_state(self, instruction: Instruction) -> bool:
         if instruction.callee in ("malloc", "free"):
             return True
-        found = [access for access in self.accesses(instruction) if not self.provenance.is_surely_inside(access)]
+        found = [
+            access for access in self.accesses(instruction) if not self.provenance.is_surely_inside(access, instruction)
+        ]
         if self.function.is_kernel:  # The block's state lists its shared arrays, and says where its stack ends.
             untraced = (access for access in found if not self.provenance_of(access, instruction))
             return any(access.space not in (Space.GLOBAL, Space.CONST, Space.PARAM) for access in untraced)

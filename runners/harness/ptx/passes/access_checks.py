@@ -35,7 +35,7 @@ def accesses_to_check(state: FunctionState, instruction: Instruction) -> list[Ac
         access
         for access in state.accesses(instruction)
         if (access.is_tracked and is_always_tracked(state, state.provenance.of(access)))
-        or not state.provenance.is_surely_inside(access)
+        or not state.provenance.is_surely_inside(access, instruction)
     ]
 
 
