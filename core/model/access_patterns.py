@@ -9,6 +9,7 @@ from warplens.model.records import Dim3, Launch
 from warplens.model.rows import Array
 
 ALIGNMENT = 256  # of every device allocation
+SPACING = 512  # cudaMalloc starts allocations at multiples of this
 AXES = "xyz"
 INDEX_NAMES = tuple(f"{index}.{axis}" for index in ("threadIdx", "blockIdx") for axis in AXES)
 

@@ -37,12 +37,15 @@ _GLOBAL: list[CauseRule] = [
     pointers.null_pointer,
     pointers.wrapped_index,
     pointers.host_pointer,
+    pointers.freed_neighbour,
     pointers.negative_index,
     pointers.stale_pointer,
     single_address.vector_across_the_end,
     single_address.one_past_the_end,
     overruns.overrun,
     unnamed_buffer.negative_index,
+    unnamed_buffer.wrapped_index,
+    unnamed_buffer.lone_thread,
     unnamed_buffer.overrun,
     unnamed_buffer.tail_of_a_block,
     scatter.grid_stride_loop,
@@ -57,9 +60,8 @@ _RULES: dict[tuple[Kind, str | None], list[CauseRule]] = {
     **{(Kind.UNINITIALIZED, space): [uninitialized.in_kernel, scatter.describe] for space in ("global", "shared")},
 }
 # The harness knows the buffer, so it needs no rule that guesses where a pointer came from.
-_IN_KNOWN_BUFFER = [
-    rule for rule in _GLOBAL if rule not in (pointers.null_pointer, pointers.host_pointer, pointers.stale_pointer)
-]
+_GUESSES_AT_POINTERS = (pointers.null_pointer, pointers.host_pointer, pointers.freed_neighbour, pointers.stale_pointer)
+_IN_KNOWN_BUFFER = [rule for rule in _GLOBAL if rule not in _GUESSES_AT_POINTERS]
 _IN_SMALL_ARRAY: list[CauseRule] = [
     pointers.wrapped_index,
     pointers.negative_index,

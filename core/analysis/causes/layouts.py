@@ -11,6 +11,7 @@ from warplens.model.access_patterns import Layout, Pattern
 from warplens.model.records import Dim3
 
 _MOST_THREADS = 1024
+_WIDEST_TILE = 32  # so many sizes are tried for each side of a block that has rows
 _MOST_SHIFT = 64  # elements, as in `in[i + 3]`
 
 
@@ -36,6 +37,25 @@ def layouts(pattern: Pattern) -> list[Layout]:
     usual = [layout for layout in found if all(size == 1 or is_usual_block(size) for size in layout.block)]
     # Where one equation leaves several shapes open, most are artefacts such as 52 × 3.
     return (usual if len(found) > 4 and usual else found)[:64]
+
+
+def possible_starts(pattern: Pattern) -> list[int]:
+    """Return each offset that thread 0 of block 0 may have.
+
+    Where all reports are from one block along an axis, that depends on the block's size. The block then either ends
+    with the last of them, or has a usual size.
+    """
+    if pattern.start is not None:
+        return [pattern.start]
+    if not pattern.fit:
+        return []
+    starts: set[int] = set()
+    for axes in product(*(_readings(pattern, axis) for axis in range(3))):
+        rest = pattern.fit.constant - sum(axis.stride * axis.thread for axis in axes)
+        plausible = [[size for size in axis.sizes if size == axis.sizes[0] or is_usual_block(size)] for axis in axes]
+        for sizes in _shapes(plausible):
+            starts.add(rest - sum(axis.stride * axis.block * size for axis, size in zip(axes, sizes, strict=True)))
+    return sorted(starts)
 
 
 def _readings(pattern: Pattern, axis: int) -> list[_Axis]:
@@ -83,7 +103,27 @@ def _pitches(pattern: Pattern, axis: int) -> list[int]:
         span = pattern.last - pattern.first + step
         return [span] if pattern.fit.slopes[1] and span == step * len(pattern.distinct) else []
     start = pattern.lowest[0] + (pattern.highest[0] + 1) * pattern.lowest[3]
-    return [step * (start or len(pattern.distinct))]
+    return list(dict.fromkeys([step * (start or len(pattern.distinct)), *_pitches_of_last_row(pattern, step)]))
+
+
+def _pitches_of_last_row(pattern: Pattern, step: int) -> Iterator[int]:
+    """Yield the pitches with which the reports end the last row of an image that is as large as the buffer.
+
+    Either the rows fill the buffer at that pitch, or they would if the pitch were their length.
+    """
+    assert pattern.fit
+    if not pattern.buffer or pattern.highest[2] or pattern.highest[5]:
+        return
+    block_step = pattern.fit.slopes[3]
+    widths = [block_step // step] if block_step else _sizes(pattern, 0)[:_WIDEST_TILE]
+    for width in widths:
+        length = int((pattern.indices[0] + width * pattern.indices[3]).max()) + 1
+        row_start = pattern.last - step * (length - 1)
+        for height in _sizes(pattern, 1)[:_WIDEST_TILE]:
+            row = pattern.highest[4] * height + pattern.highest[1]
+            pitch, rest = divmod(row_start, row)
+            if not rest and pitch % step == 0 and pattern.buffer.size in ((row + 1) * pitch, (row + 1) * length * step):
+                yield pitch
 
 
 def _solve(pattern: Pattern, axes: Sequence[_Axis]) -> Iterator[Layout]:

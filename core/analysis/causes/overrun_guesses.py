@@ -113,7 +113,8 @@ def _wrong_units(pattern: Pattern, layout: Layout) -> Iterator[Guess]:
         yield Guess(Bug.BYTES_FOR_ELEMENTS, layout, (size // pattern.size,))
     for unit in (2, 4, _POINTER_SIZE):
         is_stride = skips_elements and unit == pattern.size != _POINTER_SIZE
-        if unit < element and size % unit == 0 and not is_stride:
+        is_under_a_field = skips_elements and unit < min(pattern.size, _POINTER_SIZE)
+        if unit < element and size % unit == 0 and not is_stride and not is_under_a_field:
             yield Guess(Bug.WRONG_SIZEOF, layout, (size // unit,))
         if element == pattern.size == _VECTOR_SIZE and size % unit == 0:
             yield Guess(Bug.VECTOR_COUNT, layout, (size // unit,))
@@ -129,6 +130,10 @@ def _wrong_pitches(pattern: Pattern, layout: Layout, extents: tuple[int, ...] | 
         yield Guess(Bug.WRONG_STRIDE, layout, seen)
     elif prod(seen) == pattern.buffer.size and element > 1 and extents:
         yield Guess(Bug.BYTES_FOR_ELEMENTS, layout, seen)
+    elif len(seen) == 2 and not pattern.complete:  # The last row or column may be among those not printed.
+        count, pitch = pattern.buffer.size // element, layout.strides[layout.axes[1]] // element
+        widths = (width for width in range(seen[0], min(pitch, count // seen[1] + 1)) if count % width == 0)
+        yield from (Guess(Bug.WRONG_STRIDE, layout, (width, count // width)) for width in widths)
 
 
 def agreeing_guesses(pattern: Pattern, fitting: list[Guess]) -> list[Guess]:

@@ -16,10 +16,9 @@ from warplens.analysis.causes.overrun_guesses import (
 )
 from warplens.analysis.causes.phrases import only_if
 from warplens.analysis.causes.readings import Phrase, Reading, likely, likely_if, possible, remark, say
-from warplens.model.access_patterns import AXES, Layout, Pattern
+from warplens.model.access_patterns import AXES, SPACING, Layout, Pattern
 from warplens.model.findings import Confidence
 
-SPACING = 512  # cudaMalloc starts allocations at multiples of this
 _EXTENT_NAMES = {"x": "width", "y": "height", "z": "depth"}
 
 
@@ -32,22 +31,24 @@ def overrun(pattern: Pattern) -> Reading | None:
     fitting = fitting_guesses(pattern, shapes)
     agreeing = agreeing_guesses(pattern, fitting)
     layout = next((guess.layout for guess in (*agreeing, *fitting)), shapes[0])
-    bugs = list(dict.fromkeys(guess.bug for guess in agreeing))
-    if len(bugs) == 1 and (reading := reading_of(agreeing[0], pattern)):
+    if reading := reading_of(agreeing, pattern):
         return reading
-    if bugs == [Bug.MISSING_GUARD, Bug.OFF_BY_ONE] and len(layout.axes) == 3:
-        # The one spare slice is the block's last. Volumes often lack the guard of z, and that guard mends both.
-        reading = _cause(agreeing[0], pattern).adding(say("overrun.or_inclusive"))
-        return replace(reading, confidence=Confidence.POSSIBLE)
-    if bugs:
+    if agreeing:
         reading = remark(_seen(pattern, layout), say("overrun.fits", suspects=_suspects(agreeing)))
         return replace(reading, layout=layout)
     return _without_agreement(pattern, layout, fitting)
 
 
-def reading_of(guess: Guess, pattern: Pattern) -> Reading | None:
-    """Return the cause that a guess stands for, or None if it is no cause of its own."""
-    return _cause(guess, pattern) if guess.bug in _CAUSES else None
+def reading_of(agreeing: list[Guess], pattern: Pattern) -> Reading | None:
+    """Return the cause that the agreeing guesses stand for, if they leave one. The pattern is that of the first."""
+    bugs = list(dict.fromkeys(guess.bug for guess in agreeing))
+    if len(bugs) == 1 and bugs[0] in _CAUSES:
+        return _cause(agreeing[0], pattern)
+    if bugs == [Bug.MISSING_GUARD, Bug.OFF_BY_ONE] and len(agreeing[0].layout.axes) == 3:
+        # The one spare slice is the block's last. Volumes often lack the guard of z, and that guard mends both.
+        reading = _cause(agreeing[0], pattern).adding(say("overrun.or_inclusive"))
+        return replace(reading, confidence=Confidence.POSSIBLE)
+    return None
 
 
 def _suspects(guesses: list[Guess]) -> list[Phrase]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from warplens.analysis.causes.phrases import only_if
-from warplens.analysis.causes.readings import Phrase, Reading, certain, likely, likely_if, remark, say
-from warplens.model.access_patterns import ALIGNMENT, Pattern
+from warplens.analysis.causes.readings import Phrase, Reading, certain, likely, likely_if, possible, remark, say
+from warplens.model.access_patterns import ALIGNMENT, SPACING, Pattern
 from warplens.model.frames import own_line
-from warplens.model.records import Record
+from warplens.model.records import WARP, Record
 from warplens.model.rows import Rows
 
 _NEVER_MAPPED = 1 << 20
@@ -98,6 +98,24 @@ def negative_index(pattern: Pattern) -> Reading | None:
         return remark(seen, say("pointer.negative_or_freed", back=back))
     evidence = say("pointer.negative", back=back)
     return likely("negative-index", seen, evidence, fix=say("pointer.negative_fix", back=back))
+
+
+def freed_neighbour(pattern: Pattern) -> Reading | None:
+    """Find threads that fill the hole which a freed allocation would leave just before the nearest one.
+
+    With a negative index, they would run right up to that allocation. These stop short, by no more than its padding.
+    """
+    start, step = pattern.start, pattern.fit.slopes[0] if pattern.fit else None
+    if not pattern.buffer or start is None or not step or step < 0 or not pattern.is_flat or pattern.last >= 0:
+        return None
+    if start % SPACING or pattern.origin % SPACING or (pattern.complete and pattern.first != start):
+        return None
+    threads = len(pattern.distinct) if pattern.complete else pattern.total or 0
+    end = start + threads * step
+    if not -SPACING < end < 0 or threads < WARP or (pattern.complete and pattern.last >= end):
+        return None
+    evidence = say("pointer.hole", address=pattern.origin + start, size=-start)
+    return possible("use-after-free", evidence, fix=say("pointer.hole_fix"))
 
 
 def stale_pointer(pattern: Pattern) -> Reading | None:

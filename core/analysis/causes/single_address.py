@@ -75,8 +75,11 @@ def _by_another_index(pattern: Pattern) -> Reading:
 def _last_of_a_row(pattern: Pattern, index: int) -> Reading:
     width = pattern.highest[0] + 1
     seen = say("single.seen_in_plane", index=index)
-    # Unless the launch is stated, any even number or multiple of five may be the block's width.
-    is_inside_block = width < pattern.launch.block[0] if pattern.launch else width % 2 != 0 and width % 5 != 0
+    if pattern.launch:
+        is_inside_block = width < pattern.launch.block[0]
+    else:  # If the block ended with this thread, it would have an ordinary width, and rows would end just before it.
+        row_length = width * (pattern.highest[3] + 1) - 1
+        is_inside_block = (width % 2 != 0 and width % 5 != 0) or index % row_length != 0
     if pattern.complete and is_inside_block:
         return possible("off-by-one", seen, say("single.inside_block"), fix=_FIX)
     return remark(seen, say("single.or_guard"))

@@ -23,13 +23,25 @@ def test_no_buffer_is_inferred_from_a_part_of_the_reports():
 
 
 @pytest.mark.parametrize(
-    "bug", [faults.negative_index, faults.wrong_sizeof, faults.sizeof_pointer_for_struct, faults.wrong_stride_1d]
+    "bug",
+    [
+        faults.negative_index,
+        faults.off_by_one,
+        faults.neighbour_in_grid_stride_loop,
+        faults.index_overflow,
+        faults.wrong_sizeof,
+        faults.sizeof_pointer_for_struct,
+        faults.wrong_stride_1d,
+        faults.missing_guard_2d,
+        faults.wrong_stride_2d,
+        faults.missing_guard_3d,
+    ],
 )
 def test_a_good_share_of_simulated_faults_get_their_cause(bug):
     right = 0
     for seed in range(20):
         fault, log = faults.generate(bug, "no allocation", seed)
         cause = study(log).findings[0].cause
-        assert cause is None or cause.name in fault.causes
+        assert cause is None or (cause.name in fault.causes and cause.confidence == "possible")
         right += cause is not None
     assert right >= 5
