@@ -1,6 +1,6 @@
 """This script counts how often simulated faults get the right cause, none, or a wrong one.
 
-usage: causes.py [SEEDS]      (default: 100)
+usage: causes.py [SEEDS [FIRST_SEED]]      (default: 100 seeds, from 0)
 """
 
 import sys
@@ -28,13 +28,13 @@ def judge(bug: Callable[..., object], condition: str, seed: int) -> str:
     return "wrong"
 
 
-def main(seeds: int) -> None:
+def main(seeds: int = 100, first: int = 0) -> None:
     totals: Counter[str] = Counter()
     print(f"named, of {seeds}".ljust(30), *(f"{condition:>14}" for condition in faults.CONDITIONS))
     for bug in faults.BUGS:
         cells = []
         for condition in faults.CONDITIONS:
-            outcomes = Counter(judge(bug, condition, seed) for seed in range(seeds))
+            outcomes = Counter(judge(bug, condition, seed) for seed in range(first, first + seeds))
             cells.append(f"{outcomes['right']:14}")
             totals += outcomes
         print(f"{bug.__name__:30}", *cells)
@@ -42,4 +42,4 @@ def main(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(*map(int, sys.argv[1:]))

@@ -29,9 +29,11 @@ class Result(NamedTuple):
     seconds: float
 
 
-def output_of(folder: Path) -> str:
+def output_of(folder: Path) -> str | None:
+    """Return what a program prints, or None if it fails."""
     command = [sys.executable, "main.py"] if (folder / "main.py").exists() else ["sh", "-c", f"{BUILD} && ./app"]
-    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
+    return None if done.returncode else done.stdout
 
 
 def try_project(name: str, scratch: Path) -> Result:
@@ -48,7 +50,8 @@ def try_project(name: str, scratch: Path) -> Result:
     seconds, found = time.perf_counter() - start, json.loads(export.read_text("utf-8"))
     causes = {finding["cause"]["name"] for finding in found["findings"] if finding["cause"]}
     outcomes = [patch["outcome"] for patch in found["patches"] if patch["outcome"]]
-    has_right_output = "verified" in outcomes and output_of(folder) == output_of(correct)
+    expected = output_of(correct) if "verified" in outcomes else None
+    has_right_output = expected is not None and output_of(folder) == expected
     return Result(causes, outcomes, bool(outcomes) and not done.returncode, has_right_output, seconds)
 
 

@@ -11,7 +11,8 @@ from warplens.model.access_patterns import Layout, Pattern
 from warplens.model.records import Dim3
 
 _MOST_THREADS = 1024
-_WIDEST_TILE = 32  # so many sizes are tried for each side of a block that has rows
+_TILE_SIDES = (1, 2, 4, 8, 10, 12, 16, 20, 24, 32, 64, 128, 256)
+_COMMON_SIZES = (1, 2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _MOST_SHIFT = 64  # elements, as in `in[i + 3]`
 
 
@@ -86,8 +87,8 @@ def _sizes(pattern: Pattern, axis: int, free: bool = False) -> Sequence[int]:
         return [pattern.launch.block[axis]]
     if not free and pattern.highest[axis + 3]:
         return range(least, _MOST_THREADS + 1)
-    usual = [size for size in range(least, _MOST_THREADS + 1) if size % 32 == 0 or size.bit_count() == 1]
-    return list(dict.fromkeys([least, *usual[:1]])) if pattern.complete else usual
+    common = [size for size in _COMMON_SIZES if size >= least]
+    return list(dict.fromkeys([least, *common[:1]])) if pattern.complete else common
 
 
 def _pitches(pattern: Pattern, axis: int) -> list[int]:
@@ -115,15 +116,21 @@ def _pitches_of_last_row(pattern: Pattern, step: int) -> Iterator[int]:
     if not pattern.buffer or pattern.highest[2] or pattern.highest[5]:
         return
     block_step = pattern.fit.slopes[3]
-    widths = [block_step // step] if block_step else _sizes(pattern, 0)[:_WIDEST_TILE]
+    widths = [block_step // step] if block_step else _tile_sides(pattern, 0)
     for width in widths:
         length = int((pattern.indices[0] + width * pattern.indices[3]).max()) + 1
         row_start = pattern.last - step * (length - 1)
-        for height in _sizes(pattern, 1)[:_WIDEST_TILE]:
+        for height in _tile_sides(pattern, 1):
             row = pattern.highest[4] * height + pattern.highest[1]
             pitch, rest = divmod(row_start, row)
             if not rest and pitch % step == 0 and pattern.buffer.size in ((row + 1) * pitch, (row + 1) * length * step):
                 yield pitch
+
+
+def _tile_sides(pattern: Pattern, axis: int) -> Sequence[int]:
+    """Return the sizes that one side of a block with rows may have. Odd ones would fit too often by chance."""
+    sizes = _sizes(pattern, axis)
+    return sizes if pattern.launch else [size for size in sizes if size in _TILE_SIDES]
 
 
 def _solve(pattern: Pattern, axes: Sequence[_Axis]) -> Iterator[Layout]:

@@ -36,6 +36,9 @@ def test_most_get_the_right_one(bug, condition):
         (faults.wrong_stride_2d, "two buffers", 192),
         (faults.limit_too_large, "launches", 62),
         (faults.limit_too_large, "launches", 269),
+        (faults.limit_too_large, "first 100", 302),
+        (faults.limit_too_large, "launches", 545),
+        (faults.missing_guard_2d, "launches", 328),
         (faults.missing_guard_3d, "first 100", 27),
     ],
 )
