@@ -43,8 +43,8 @@ def layouts(pattern: Pattern) -> list[Layout]:
 def possible_starts(pattern: Pattern) -> list[int]:
     """Return each offset that thread 0 of block 0 may have.
 
-    Where all reports are from one block along an axis, that depends on the block's size. The block then either ends
-    with the last of them, or has a usual size.
+    Where all reports are from one block along an axis, that depends on the block's size, which is taken to be a usual
+    one. With any size allowed, one would often fit by chance.
     """
     if pattern.start is not None:
         return [pattern.start]
@@ -53,10 +53,17 @@ def possible_starts(pattern: Pattern) -> list[int]:
     starts: set[int] = set()
     for axes in product(*(_readings(pattern, axis) for axis in range(3))):
         rest = pattern.fit.constant - sum(axis.stride * axis.thread for axis in axes)
-        plausible = [[size for size in axis.sizes if size == axis.sizes[0] or is_usual_block(size)] for axis in axes]
-        for sizes in _shapes(plausible):
+        for sizes in _shapes([_plausible_sizes(axis) for axis in axes]):
             starts.add(rest - sum(axis.stride * axis.block * size for axis, size in zip(axes, sizes, strict=True)))
     return sorted(starts)
+
+
+def _plausible_sizes(axis: _Axis) -> Sequence[int]:
+    """Return the block's usual sizes along an axis. A tile's side counts only if the reports end with it."""
+    least = axis.sizes[0] if axis.sizes else None
+    if len(axis.sizes) == 1 or not axis.block:
+        return axis.sizes[:1]
+    return [size for size in axis.sizes if is_usual_block(size) or (size == least and size in _TILE_SIDES)]
 
 
 def _readings(pattern: Pattern, axis: int) -> list[_Axis]:

@@ -65,3 +65,9 @@ def test_faults_in_one_row_are_a_wrong_stride_only_if_the_threads_would_fill_the
         (16, 16, 1), (51, height, 1), lambda x, y, z: 4 * (y * pitch + x), lambda x, y, z: x < 51 and y < height
     )
     assert cause_of("whole", 4, 4 * 51 * 40, accesses) == cause
+
+
+def test_a_guard_with_too_large_a_limit_is_not_taken_for_the_end_of_a_block_of_an_odd_size():
+    """The faults end at thread 111 of block 2, and blocks of 112 threads would start where an allocation can."""
+    accesses = flat(512, 3, lambda i: 16 * i, lambda i: i < 1136)
+    assert cause_of("no allocation", 16, 16 * 1091, accesses) is None
