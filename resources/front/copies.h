@@ -48,12 +48,13 @@ inline bool check_copy(const Call &call, CUstream stream, const Region &target, 
     if (!is_good(*process, call, MODE_READ, source, from) || !is_good(*process, call, MODE_WRITE, target, to))
         return false;
     if (stream == CU_STREAM_LEGACY) note_signal(*process, stream);
-    if (process->settings.finds_races && !is_captured(*process, stream)) {
+    if (!process->settings.is_tracking || is_captured(*process, stream)) return true;
+    if (process->settings.finds_races) {
         note_step(STREAM_STEP_WORK, stream);
         note_copy(*process, call, stream, MODE_READ, source), note_copy(*process, call, stream, MODE_WRITE, target);
     }
     if (!to || !process->settings.poisons) return true;
-    if (from && target.extent() == target.width && !is_captured(*process, stream)) {
+    if (from && target.extent() == target.width) {
         process->channel.send(MESSAGE_COPIED, {to->serial, to->base, to->size, target.address, from->serial, from->base,
                                                from->size, source.address, target.width});
         return true;

@@ -1,33 +1,30 @@
 // Gives checks to the kernels of a graph.
 //
 // The program's graph keeps its own kernels, so that it can be read, cloned and changed as ever. Its nodes are changed
-// only for the moment in which the driver makes or updates an executable graph from it.
+// only for the moment in which the driver makes or updates an executable graph from it. Under racecheck and initcheck,
+// the executable graph is launched only if graph_steps.h cannot run it.
 #pragma once
-#include "launches.h"
-
-using NodeParameters = CUDA_KERNEL_NODE_PARAMS_v2;
+#include "graph_steps.h"
 
 // What the front knows of an executable graph.
 struct GraphRun {
-    struct Use {
-        u64 base, serial;
-        u32 slot;
-    };
-    struct Node {
-        u32 group = 0;
-        bool is_checked = false;
-        std::vector<Use> uses;
-    };
     // A kernel's arguments are fixed in the graph. They point to a Table that is updated before a launch.
     struct TableHeader {
         CUdeviceptr address;
         u64 upload;
     };
-    std::map<CUgraphNode, Node> nodes;
+    std::map<CUgraphNode, NodeSummary> nodes;
     std::map<std::shared_ptr<Context>, TableHeader> headers;
     std::map<u32, u64> launches_of_group;  // empty after a change
     bool has_checked = false, has_unchecked = false;
     u64 frees_seen = 0;
+    std::shared_ptr<GraphSteps> steps;  // Once a change could not be followed, this stays null.
+    bool has_run_in_steps = false;
+
+    void give_table(CheckedNode &each) {
+        if (each.summary.is_checked && each.arguments.needs_table)
+            each.arguments.launch().table = table_header(each.kernel->context);
+    }
 
     Table *table_header(const std::shared_ptr<Context> &context) {
         constexpr u64 BATCH_BYTES = 4096;
@@ -44,67 +41,6 @@ struct GraphRun {
     }
 };
 
-// The parameters of one kernel node, as the program gave them and with checks.
-struct CheckedNode {
-    CUgraphNode handle;
-    NodeParameters original, checked;
-    Arguments arguments;
-    GraphRun::Node node;
-
-    CheckedNode(Process &process, GraphRun &run, CUgraphNode handle, const NodeParameters &given)
-        : handle(handle), original(given), checked(given) {
-        CUfunction function = given.func ? given.func : (CUfunction)given.kern;
-        std::shared_ptr<Origin> origin =
-            process.origins.count(given.kern) ? process.origins[given.kern] : origin_of(process, function);
-        if (!origin || is_library(*origin)) {  // Only NVIDIA's libraries can add a kernel that the front has not seen.
-            Owner &unnamed = process.owners.try_emplace({"?", true}, Owner{"", true}).first->second;
-            node.group = group_of(process, origin ? *origin->image->owner : unnamed);
-            return;
-        }
-        InContext in_context(given.ctx);
-        std::shared_ptr<Kernel> kernel = kernel_for(process, origin, function, true);
-        if (!kernel) return;
-        Shape shape = shape_of(given);
-        node.is_checked = can_check(*kernel, shape) && arguments.read(*kernel, given.kernelParams, given.extra);
-        auto captured =
-            node.is_checked ? process.captured.find(capture_key(*kernel, shape, arguments)) : process.captured.end();
-        bool was_captured = captured != process.captured.end();
-        node.group = was_captured ? captured->second.group : group_of(process, *kernel, shape, process.stacks.here());
-        if (!node.is_checked) return;
-        arguments.add_checks(process, *kernel, node.group, [&](Allocation &row, u32 slot) {
-            if (!row.freed_at) node.uses.push_back({row.base, row.serial, slot});
-        });
-        if (was_captured) take_pool_bounds(captured->second.bounds);
-        else widen_freed_blocks(*kernel);
-        if (arguments.needs_table) arguments.launch().table = run.table_header(kernel->context);
-        original.kernelParams = checked.kernelParams = arguments.list();
-        original.extra = checked.extra = nullptr;
-        checked.func = (CUfunction)kernel->plan.checked, checked.kern = nullptr, checked.ctx = nullptr;
-        checked.sharedMemBytes += kernel->plan.reserved;
-    }
-
-  private:
-    void take_pool_bounds(const std::vector<Bounds> &at_capture) {
-        for (size_t slot = 0; slot < at_capture.size(); slot++) {
-            Bounds &bounds = arguments.bounds()[slot];
-            bool is_whole_allocation =
-                bounds.extent == EXTENT_ALLOCATION && at_capture[slot].extent == EXTENT_ALLOCATION;
-            if (!is_whole_allocation && at_capture[slot].extent != EXTENT_NONE) bounds = at_capture[slot];
-        }
-    }
-
-    // A graph may use a pool's block that is free between its launches.
-    void widen_freed_blocks(const Kernel &kernel) {
-        for (size_t slot = 0; slot < kernel.pointers.size(); slot++) {
-            Bounds &bounds = arguments.bounds()[slot];
-            if (bounds.extent != EXTENT_POOL_BLOCK || !bounds.freed_at) continue;
-            bounds = {};
-            bounds.low = bounds.high = bounds.fast_high = arguments.word_at(kernel.pointers[slot].offset);
-            arguments.needs_table = true;
-        }
-    }
-};
-
 // While this lives, a graph's kernel nodes have checks.
 class PatchedGraph {
   public:
@@ -113,19 +49,19 @@ class PatchedGraph {
         for (CUgraphNode handle : kernel_nodes) {
             NodeParameters given{};
             CUresult result = DRIVER(cuGraphKernelNodeGetParams_v2)(handle, &given);
-            if (result == CUDA_SUCCESS) result = patch(nodes.emplace_back(process, run, handle, given));
+            if (result == CUDA_SUCCESS) result = patch(nodes.emplace_back(process, handle, given, false));
             if (result != CUDA_SUCCESS) process.report_unchecked(UNCHECKED_WORK_GRAPH_REFUSED, result);
         }
     }
 
     ~PatchedGraph() {
         for (CheckedNode &each : nodes)
-            if (each.node.is_checked) DRIVER(cuGraphKernelNodeSetParams_v2)(each.handle, &each.original);
+            if (each.summary.is_checked) DRIVER(cuGraphKernelNodeSetParams_v2)(each.handle, &each.original);
     }
 
     // The driver has taken the graph.
     void commit() {
-        for (CheckedNode &each : nodes) run.nodes[each.handle] = each.node;
+        for (CheckedNode &each : nodes) run.nodes[each.handle] = each.summary;
         run.launches_of_group.clear();
     }
 
@@ -137,18 +73,15 @@ class PatchedGraph {
     std::deque<CheckedNode> nodes;
 
     CUresult patch(CheckedNode &each) {
-        if (!each.node.is_checked) return CUDA_SUCCESS;
+        if (!each.summary.is_checked) return CUDA_SUCCESS;
+        run.give_table(each);
         CUresult result = DRIVER(cuGraphKernelNodeSetParams_v2)(each.handle, &each.checked);
-        each.node.is_checked = result == CUDA_SUCCESS;
+        each.summary.is_checked = result == CUDA_SUCCESS;
         return result;
     }
 
     void find_nodes(CUgraph graph) {
-        size_t count = 0;
-        if (DRIVER(cuGraphGetNodes)(graph, nullptr, &count) || !count) return;
-        std::vector<CUgraphNode> handles(count);
-        DRIVER(cuGraphGetNodes)(graph, handles.data(), &count);
-        for (CUgraphNode handle : handles) {
+        for (CUgraphNode handle : nodes_of(graph)) {
             CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
             CUgraph child;
             CUDA_MEM_ALLOC_NODE_PARAMS allocation;
@@ -173,6 +106,7 @@ template <class Forward> CUresult instantiate(CUgraphExec *executable, CUgraph g
         patched.commit();
     }
     if (with_checks == CUDA_SUCCESS) {
+        if (process->settings.is_tracking) run->steps = GraphSteps::of(*process, graph);
         process->graph_runs[*executable] = run;
         return with_checks;
     }
@@ -204,13 +138,16 @@ template <class Forward> CUresult update(CUgraphExec executable, CUgraph graph, 
     Locked process;
     auto found = process->graph_runs.find(executable);
     if (found == process->graph_runs.end()) return forward();
-    PatchedGraph patched(*process, *found->second, graph);
-    CUresult result = forward();
-    if (result != CUDA_SUCCESS) return result;
-    if (is_whole) found->second->nodes.clear();
-    for (auto &[handle, node] : found->second->nodes) node.uses.clear();  // Those of the old child are not known apart.
-    patched.commit();
-    return result;
+    GraphRun &run = *found->second;
+    {
+        PatchedGraph patched(*process, run, graph);
+        if (CUresult result = forward()) return result;
+        if (is_whole) run.nodes.clear();
+        for (auto &[handle, node] : run.nodes) node.uses.clear();  // Those of the old child are not known apart.
+        patched.commit();
+    }
+    run.steps = run.steps && is_whole ? GraphSteps::of(*process, graph) : nullptr;
+    return CUDA_SUCCESS;
 }
 
 #undef cuGraphExecUpdate
@@ -226,6 +163,18 @@ ENTRY(cuGraphExecChildGraphNodeSetParams, (CUgraphExec executable, CUgraphNode n
     return update(executable, child, false, forward);
 }
 
+// Makes to an executable graph's steps the change that the driver has made to it, if `result` says that it has.
+template <class Apply> CUresult changed(CUresult result, CUgraphExec executable, CUgraphNode node, const Apply &apply) {
+    Locked process;
+    auto found = process->graph_runs.find(executable);
+    if (result != CUDA_SUCCESS || found == process->graph_runs.end()) return result;
+    std::shared_ptr<GraphSteps> &steps = found->second->steps;
+    if (steps && !steps->change(*process, node, apply)) steps = nullptr;
+    return result;
+}
+
+inline CUresult cannot_follow(CUgraphNode) { return CUDA_ERROR_NOT_SUPPORTED; }
+
 // Every version of a node's parameters starts with the fields of the first.
 template <class Given, class Forward>
 CUresult update_node(CUgraphExec executable, CUgraphNode handle, const Given *given, const Forward &forward) {
@@ -235,14 +184,16 @@ CUresult update_node(CUgraphExec executable, CUgraphNode handle, const Given *gi
     GraphRun &run = *found->second;
     NodeParameters parameters{};
     memcpy(&parameters, given, std::min(sizeof parameters, sizeof *given));
-    CheckedNode each(*process, run, handle, parameters);
+    CheckedNode each(*process, handle, parameters, false);
+    run.give_table(each);
     CUresult result = DRIVER(cuGraphExecKernelNodeSetParams_v2)(executable, handle, &each.checked);
     if (result != CUDA_SUCCESS) return result;
     if (!run.nodes.count(handle))  // The graph was updated from another, so the node that this replaces is not known.
         for (auto &[other, node] : run.nodes) node.uses.clear();
-    run.nodes[handle] = each.node;
+    run.nodes[handle] = each.summary;
     run.launches_of_group.clear();
-    return result;
+    return changed(result, executable, handle,
+                   [&](CUgraphNode own) { return DRIVER(cuGraphKernelNodeSetParams_v2)(own, &parameters); });
 }
 
 #undef cuGraphExecKernelNodeSetParams
@@ -269,7 +220,24 @@ ENTRY(cuGraphExecNodeSetParams, (CUgraphExec executable, CUgraphNode node, AnyNo
     if (given && given->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return update_node(executable, node, &given->kernel, forward);
     if (given && given->type == CU_GRAPH_NODE_TYPE_GRAPH) return update(executable, given->child, false, forward);
-    return forward();
+    return changed(forward(), executable, node, cannot_follow);
+}
+
+ENTRY(cuGraphExecMemcpyNodeSetParams,
+      (CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D *given, CUcontext context),
+      (executable, node, given, context)) {
+    auto apply = [&](CUgraphNode own) { return DRIVER(cuGraphMemcpyNodeSetParams)(own, given); };
+    return changed(forward(), executable, node, apply);
+}
+ENTRY(cuGraphExecMemsetNodeSetParams,
+      (CUgraphExec executable, CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *given, CUcontext context),
+      (executable, node, given, context)) {
+    auto apply = [&](CUgraphNode own) { return DRIVER(cuGraphMemsetNodeSetParams)(own, given); };
+    return changed(forward(), executable, node, apply);
+}
+ENTRY(cuGraphNodeSetEnabled, (CUgraphExec executable, CUgraphNode node, u32 is_enabled),
+      (executable, node, is_enabled)) {
+    return changed(forward(), executable, node, cannot_follow);
 }
 
 ENTRY(cuGraphExecDestroy, (CUgraphExec executable), (executable)) {
@@ -281,7 +249,7 @@ ENTRY(cuGraphExecDestroy, (CUgraphExec executable), (executable)) {
 inline void report_freed_arguments(Process &process, GraphRun &run) {
     if (std::exchange(run.frees_seen, process.allocations.frees) == process.allocations.frees) return;
     for (auto &[handle, node] : run.nodes) {
-        for (GraphRun::Use &use : node.uses) {
+        for (NodeSummary::Use &use : node.uses) {
             const Allocation *row = process.allocations.rows.starting_at(use.base);
             if (!row || row->serial != use.serial || !row->freed_at) continue;
             process.channel.send(MESSAGE_STALE_POINTER,
@@ -317,16 +285,30 @@ inline void count_launches(Process &process, GraphRun &run, CUstream stream) {
     note_step(STREAM_STEP_ALL_ORDERED);
 }
 
+// The launches of one executable graph follow each other, whatever their streams.
+inline CUresult run_in_steps(const Call &call, GraphRun &run, CUstream stream) {
+    if (std::exchange(run.has_run_in_steps, true)) note_step(STREAM_STEP_EVENT_AWAITED, stream, (CUevent)&run);
+    CUresult result = run.steps->run(call);
+    note_step(STREAM_STEP_EVENT_RECORDED, stream, (CUevent)&run);
+    return result;
+}
+
 STREAM_ENTRY(cuGraphLaunch, _ptsz, (CUgraphExec executable, CUstream stream), (executable, stream)) {
+    std::shared_ptr<GraphRun> in_steps;
     {
         Locked process;
         if (auto found = process->graph_runs.find(executable); found != process->graph_runs.end()) {
-            report_freed_arguments(*process, *found->second);
-            update_tables(*process, *found->second, call.stream(stream));
-            count_launches(*process, *found->second, call.stream(stream));
+            GraphRun &run = *found->second;
+            report_freed_arguments(*process, run);
+            if (run.steps && run.steps->prepare(*process, call.stream(stream))) {
+                in_steps = found->second;
+            } else {
+                update_tables(*process, run, call.stream(stream));
+                count_launches(*process, run, call.stream(stream));
+            }
         }
     }
-    return noted(call, forward());
+    return in_steps ? run_in_steps(call, *in_steps, call.stream(stream)) : noted(call, forward());
 }
 
 // ---- Capture ----

@@ -31,7 +31,7 @@ inline void read_plan(Process &process, Kernel &kernel, const std::string &answe
 }
 
 // Returns a kernel of the user's in the current context, or null if it cannot run there at all.
-// A graph's kernels cannot be followed for races, so they have a version of their own under racecheck.
+// Kernels that the driver launches from a graph cannot be followed for races, so they have a version of their own.
 inline std::shared_ptr<Kernel> kernel_for(Process &process, const std::shared_ptr<Origin> &origin, CUfunction handle,
                                           bool is_for_graph) {
     is_for_graph = is_for_graph && process.settings.is_tracking;
@@ -116,6 +116,12 @@ class Arguments {
             memcpy(addresses[k], listed[k], kernel.parameters[k].size);
         }
         return true;
+    }
+
+    void copy_from(const Arguments &other) {
+        needs_table = other.needs_table, own_bytes = other.own_bytes, words = other.words;
+        addresses.clear();
+        for (void *address : other.addresses) addresses.push_back(bytes() + ((char *)address - other.all().data()));
     }
 
     char *bytes() { return (char *)words.data(); }

@@ -22,14 +22,15 @@ template <class Start> class LaunchCall {
 
     CUresult run() {
         Route route = choose_route(*Locked());
-        if (route == Route::REFUSED) return CUDA_ERROR_INVALID_VALUE;
-        if (route == Route::AS_IT_IS) {
-            CUresult result = start(function, shape.shared, listed, extra);
-            return result == CUDA_SUCCESS ? result : failed(result, result);
-        }
-        CUresult result = route == Route::TRACKED ? start_tracked() : start_checked();
-        if (result == CUDA_SUCCESS || kills_context(result)) return noted(call, result);
-        return failed(result, start(function, shape.shared, listed, extra));
+        return take(route);
+    }
+
+    // Makes a launch whose checks were settled earlier, as those of a graph's node are.
+    CUresult run_tracked(const std::shared_ptr<Kernel> &tracked, u32 its_group, const Arguments &with_checks) {
+        kernel = tracked, group = its_group;
+        arguments.copy_from(with_checks);
+        arguments.launch().serial = count_launch(*Locked(), group, stream, true);
+        return take(Route::TRACKED);
     }
 
   private:
@@ -44,6 +45,17 @@ template <class Start> class LaunchCall {
     u32 group = 0;
     Arguments arguments;
 
+    CUresult take(Route route) {
+        if (route == Route::REFUSED) return CUDA_ERROR_INVALID_VALUE;
+        if (route == Route::AS_IT_IS) {
+            CUresult result = start(function, shape.shared, listed, extra);
+            return result == CUDA_SUCCESS ? result : failed(result, result);
+        }
+        CUresult result = route == Route::TRACKED ? start_tracked() : start_checked();
+        if (result == CUDA_SUCCESS || kills_context(result)) return noted(call, result);
+        return failed(result, start(function, shape.shared, listed, extra));
+    }
+
     Route choose_route(Process &process) {
         LaunchDescription description = std::exchange(launch_description, {});
         bool is_for_graph = is_captured(process, stream);
@@ -56,7 +68,8 @@ template <class Start> class LaunchCall {
         }
         kernel = kernel_for(process, origin, function, is_for_graph);
         if (!kernel) return Route::AS_IT_IS;
-        group = group_of(process, *kernel, shape, process.stacks.here());
+        u32 stack = process.stacks.here();
+        group = group_of(process, *kernel, shape, stack);
         bool is_checked = can_check(*kernel, shape);
         if (is_checked && !has_good_signature(process, description.signature)) return Route::REFUSED;
         is_checked = is_checked && arguments.read(*kernel, listed, extra);
@@ -69,7 +82,7 @@ template <class Start> class LaunchCall {
         arguments.launch().serial = serial;
         for (size_t k = 0; k < description.view_count; k++) narrow_to(description.views[k]);
         if (is_for_graph) {  // The graph gets its checks when it is instantiated.
-            remember_capture(process);
+            remember_capture(process, stack);
             return Route::AS_IT_IS;
         }
         return process.settings.is_tracking ? Route::TRACKED : Route::CHECKED;
@@ -101,12 +114,14 @@ template <class Start> class LaunchCall {
     }
 
     // If one capture has two launches that look alike, each pointer gets the wider of its bounds.
-    void remember_capture(Process &process) {
+    void remember_capture(Process &process, u32 stack) {
         Captured &captured = process.captured[capture_key(*kernel, shape, arguments)];
-        std::vector<Bounds> bounds(arguments.bounds(), arguments.bounds() + kernel->pointers.size());
-        for (size_t slot = 0; captured.capture == process.capture_count && slot < bounds.size(); slot++)
-            if (captured.bounds[slot].size > bounds[slot].size) bounds[slot] = captured.bounds[slot];
-        captured = {process.capture_count, group, bounds};
+        if (captured.capture != process.capture_count) captured.bounds.clear();
+        captured.capture = process.capture_count, captured.stack = stack;
+        for (size_t slot = 0; slot < kernel->pointers.size(); slot++) {
+            Bounds &kept = captured.bounds[kernel->pointers[slot].offset];
+            if (arguments.bounds()[slot].size >= kept.size) kept = arguments.bounds()[slot];
+        }
     }
 
     CUresult start_checked() {

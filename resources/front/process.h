@@ -58,6 +58,7 @@ struct Context {
     Table table_header{};
     u64 table_generation = 0, table_uploads = 0;
     std::vector<CUdeviceptr> spare_headers{};
+    std::vector<CUstream> branch_streams{};  // for the branches of graphs that run in steps
 };
 
 // A kernel of the user's, in one context.
@@ -85,8 +86,8 @@ struct WordsHash {
 // What was known of a launch when it was captured. A pool may have reused the arguments' blocks since.
 struct Captured {
     u64 capture;
-    u32 group;
-    std::vector<Bounds> bounds;
+    u32 stack;
+    std::map<u32, Bounds> bounds;  // by the pointer's offset among the arguments
 };
 
 struct Stream {

@@ -42,8 +42,9 @@ class Coverage:
                 log.doubt(f"{kernel.short_name} could not be given checks: {kernel.why_unchecked}. {_SANITIZER}")
         if in_graphs := [kernel.short_name for kernel in checked if self._is_tracking and not kernel.is_tracked]:
             log.doubt(
-                f"Races and unwritten memory were not looked for in graphs, which ran {listed(in_graphs, 4)}; bounds"
-                " and barriers were. Launch the kernels without a graph to check those too."
+                f"Races and unwritten memory were not looked for in a graph that ran {listed(in_graphs, 4)}; bounds"
+                " and barriers were. The harness could not run it node by node, as when it allocates, calls the host"
+                " or has a disabled node. Launch the kernels without a graph to check those too."
             )
         for kernel in checked:
             _write_unchecked_sites(kernel, log)

@@ -64,6 +64,16 @@ def test_a_time_loop_asks_for_a_plan_only_when_something_has_changed(check, tool
     assert result["runs"][0]["exit_status"] == 0 and 4 <= result["output"].count("PREPARE_TRACKING") <= 6
 
 
+def test_a_graph_that_runs_node_by_node_follows_its_updates(check):
+    result = check("updated-graph", "--tool", "all")
+    assert [finding["count"] for finding in result["findings"]] == [28] and "graph" not in notes(result)
+
+
+def test_only_nodes_that_no_path_of_edges_orders_can_race(check):
+    assert check("branched-graph", "--tool", "all")["verdict"] == "clean"
+    assert [finding["kind"] for finding in check("missing-edge", "--tool", "all")["findings"]] == ["race"]
+
+
 def test_faults_past_the_limit_are_counted_exactly(check):
     result = check("overrun", "--limit", 5)
     assert (result["findings"][0]["count"], len(result["reports"])) == (28, 5)
@@ -81,6 +91,7 @@ def test_a_bad_end_loses_no_fault(check, action, words):
     ("action", "options", "words"),
     [
         ("killed-clean", [], "signal 9"),
+        ("disabled-node", ["--tool", "racecheck"], "not looked for in a graph"),
         ("nothing", [], "No kernel was checked"),
         ("clean", ["--env", "STAND_IN_HAS_NO_GPU=1"], "No NVIDIA GPU"),
     ],
@@ -152,8 +163,9 @@ def test_the_api_checks_a_program(driver, monkeypatch):
 def test_the_front_has_no_warning_and_no_fault_of_its_own(nvcc, check_command, tmp_path, sanitizer):
     driver = stand_in.build(tmp_path, sanitizer)
     counts = {"threads": 1600, "updated-graph": 28, "freed": 64, "freed-in-another-stream": 1, "long-copy": 1}
-    for action, count in {**counts, "time-loop": 320}.items():
-        for tool in ("memcheck", "all") if action in ("threads", "time-loop") else ("memcheck",):
+    also_tracked = "threads", "time-loop", "updated-graph", "branched-graph"
+    for action, count in {**counts, "time-loop": 320, "branched-graph": 0}.items():
+        for tool in ("memcheck", "all") if action in also_tracked else ("memcheck",):
             result = check_command(*driver.options, "--tool", tool, *driver.command(action))
             assert "Sanitizer" not in result["output"] and result["runs"][0]["exit_status"] == 0
             assert sum(finding["count"] for finding in result["findings"]) == count

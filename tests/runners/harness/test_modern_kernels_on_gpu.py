@@ -25,8 +25,7 @@ def result_line(output):
 @pytest.mark.parametrize("name", HARD)
 def test_a_hard_program_gets_its_answer_and_is_clean_once_fixed_in_ten_runs_of_ten(build, check_command, name):
     source, (kind, cause) = DATA / f"hard/{name}.cu", HARD[name]
-    tool = "memcheck" if name == "graph_update" else "all"  # Races are not followed in graphs.
-    ten_times = "--tool", tool, "--", "sh", "-c", 'for k in 1 2 3 4 5 6 7 8 9 10; do "$0"; done'
+    ten_times = "--tool", "all", "--", "sh", "-c", 'for k in 1 2 3 4 5 6 7 8 9 10; do "$0"; done'
     if kind:
         result = check_command(*ten_times, build(source))
         (finding,) = result["findings"]
@@ -76,6 +75,27 @@ def test_only_the_same_bytes_in_unordered_streams_race(build, check_command):
     )
     assert {finding["cause"]["name"] for finding in findings} == {"between-streams"}
     assert check_command("--tool", "racecheck", program)["verdict"] == "clean"
+
+
+def test_races_and_unwritten_reads_are_found_in_graphs(build, check_command):
+    program = build(PROGRAMS / "graphs.cu", "-arch=sm_90", "-lineinfo", "-lcublas")
+    result = check_command("--tool", "all", program, "faulty")
+    assert {(finding["kernel"], finding["kind"]) for finding in result["findings"]} == {
+        ("racy_in_block", "race"),
+        ("racy_after_fork", "race"),
+        ("reads_before_memset", "uninitialized"),
+    }
+    result = check_command("--tool", "all", program)
+    plain = subprocess.run([program], capture_output=True, text=True, check=True)
+    assert (result["verdict"], result_line(result["output"])) == ("clean", result_line(plain.stdout))
+
+
+def test_a_graph_of_pytorchs_is_wholly_checked(check_command):
+    pytest.importorskip("triton")
+    script = PROGRAMS / "torch_graph.py"
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True) as plain:
+        result = check_command("--tool", "all", script)
+        assert (result["verdict"], result_line(result["output"])) == ("clean", result_line(plain.stdout.read()))
 
 
 def test_memory_from_malloc_in_a_kernel_has_bounds(build, check_command):

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -25,6 +26,10 @@ struct CUfunc_st {
     CUmodule module;
 };
 struct CUgraphNode_st {
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_KERNEL;
+    std::vector<CUgraphNode> after;
+    CUgraphNode cloned_from = nullptr;
+    CUDA_MEMSET_NODE_PARAMS fill;
     CUDA_KERNEL_NODE_PARAMS parameters;
     struct {
         float *out;
@@ -115,7 +120,9 @@ CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CU
 CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, THE_CONTEXT); }
 CUresult cuCtxGetDevice(CUdevice *device) { return give(device, 0); }
 CUresult cuCtxSynchronize() { return wait(); }
-CUresult cuStreamCreate(CUstream *stream, unsigned) { return give(stream, malloc(1)); }
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return give(stream, new unsigned(flags)); }
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) { return give(flags, *(unsigned *)stream); }
+CUresult cuStreamGetCtx(CUstream, CUcontext *context) { return give(context, THE_CONTEXT); }
 CUresult cuStreamSynchronize(CUstream) { return state; }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size) { return give(address, malloc(size)); }
@@ -126,6 +133,10 @@ CUresult cuMemHostRegister(void *, size_t, unsigned) { return OK; }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned) { return give(address, host); }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream) {
     return memset((void *)to, value, size), OK;
+}
+CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned value, size_t count, size_t rows, CUstream) {
+    for (size_t row = 0; row < rows; row++) std::fill_n((unsigned *)(to + row * pitch), count, value);
+    return OK;
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream) {
     return memcpy((void *)to, from, size), OK;
@@ -154,23 +165,67 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
                         unsigned, CUstream, void **arguments, void **) {
     return run(function, blocks, threads, arguments);
 }
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **) {
+    return run(function, config->gridDimX, config->blockDimX, arguments);
+}
+
+static CUgraphNode add_node(CUgraph graph, const CUgraphNode *after, size_t count) {
+    graph->nodes.push_back(new CUgraphNode_st);
+    graph->nodes.back()->after.assign(after, after + count);
+    return graph->nodes.back();
+}
 
 CUresult cuGraphCreate(CUgraph *graph, unsigned) { return give(graph, new CUgraph_st); }
-CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *, size_t,
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
                               const CUDA_KERNEL_NODE_PARAMS *given) {
-    graph->nodes.push_back(*node = new CUgraphNode_st);
+    *node = add_node(graph, after, count);
     return (*node)->set(*given), OK;
+}
+CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count,
+                              const CUDA_MEMSET_NODE_PARAMS *given, CUcontext) {
+    *node = add_node(graph, after, count);
+    (*node)->type = CU_GRAPH_NODE_TYPE_MEMSET, (*node)->fill = *given;
+    return OK;
+}
+CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode original, CUgraph clone) {
+    for (CUgraphNode node : clone->nodes)
+        if (node->cloned_from == original) return give(found, node);
+    return CUDA_ERROR_INVALID_VALUE;
+}
+CUresult cuGraphClone(CUgraph *clone, CUgraph graph) {
+    *clone = new CUgraph_st;
+    for (CUgraphNode node : graph->nodes) {
+        CUgraphNode copy = (*clone)->nodes.emplace_back(new CUgraphNode_st(*node));
+        copy->cloned_from = node;
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL) copy->set(node->parameters);
+        for (CUgraphNode &earlier : copy->after) cuGraphNodeFindInClone(&earlier, earlier, *clone);
+    }
+    return OK;
+}
+extern "C" CUresult edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, void *, size_t *count) asm("cuGraphGetEdges_v2");
+CUresult edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, void *, size_t *count) {
+    *count = 0;
+    for (CUgraphNode node : graph->nodes) {
+        for (CUgraphNode earlier : node->after) {
+            if (from) from[*count] = earlier, to[*count] = node;
+            ++*count;
+        }
+    }
+    return OK;
 }
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     if (nodes) std::copy(graph->nodes.begin(), graph->nodes.end(), nodes);
     return give(count, graph->nodes.size());
 }
-CUresult cuGraphNodeGetType(CUgraphNode, CUgraphNodeType *type) { return give(type, CU_GRAPH_NODE_TYPE_KERNEL); }
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) { return give(type, node->type); }
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *found) { return *found = node->fill, OK; }
+CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigned) { return executable->nodes.erase(node), OK; }
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *found) { return *found = node->parameters, OK; }
 CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *given) { return node->set(*given), OK; }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long) {
     *executable = new CUgraphExec_st;
-    for (CUgraphNode node : graph->nodes) (*executable)->nodes[node].set(node->parameters);
+    for (CUgraphNode node : graph->nodes)
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL) (*executable)->nodes[node].set(node->parameters);
     return OK;
 }
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *given) {

@@ -103,6 +103,36 @@ static void updated_graph() {
     cuGraphLaunch(executable, nullptr);
 }
 
+enum class Flaw { NONE, MISSING_EDGE, DISABLED_NODE };
+
+// A kernel is followed by three branches, of which two meet again before the first one's buffer is set a second time.
+static void branched_graph(Flaw flaw) {
+    CUdeviceptr out = floats(64), first = floats(64), second = floats(64), third = floats(64);
+    int n = 7;
+    void *arguments[] = {&out, &n};
+    CUDA_KERNEL_NODE_PARAMS parameters = {fill, 1, 1, 1, 64, 1, 1, 0, arguments, nullptr, nullptr, nullptr};
+    CUgraph graph;
+    CUgraphNode kernel;
+    CUgraphExec executable;
+    cuGraphCreate(&graph, 0);
+    cuGraphAddKernelNode(&kernel, graph, nullptr, 0, &parameters);
+    auto set = [&](CUdeviceptr buffer, const std::vector<CUgraphNode> &after) {
+        CUDA_MEMSET_NODE_PARAMS bytes = {buffer, 0, 1, 1, 256, 1};
+        CUgraphNode node;
+        cuGraphAddMemsetNode(&node, graph, after.data(), after.size(), &bytes, nullptr);
+        return node;
+    };
+    CUgraphNode sets_third = set(third, {kernel}), sets_second = set(second, {kernel}), sets_first = set(first, {kernel});
+    set(first, {sets_second, flaw == Flaw::MISSING_EDGE ? sets_third : sets_first});
+    cuGraphInstantiateWithFlags(&executable, graph, 0);
+    if (flaw == Flaw::DISABLED_NODE) cuGraphNodeSetEnabled(executable, sets_third, 0);
+    for (int round = 0; round < 3; round++) {
+        CUstream stream;
+        cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+        cuGraphLaunch(executable, stream);
+    }
+}
+
 static const std::map<std::string, void (*)()> ACTIONS = {
     {"clean", clean},
     {"overrun", overrun},
@@ -113,6 +143,9 @@ static const std::map<std::string, void (*)()> ACTIONS = {
     {"threads", threads},
     {"time-loop", time_loop},
     {"updated-graph", updated_graph},
+    {"branched-graph", [] { branched_graph(Flaw::NONE); }},
+    {"missing-edge", [] { branched_graph(Flaw::MISSING_EDGE); }},
+    {"disabled-node", [] { branched_graph(Flaw::DISABLED_NODE); }},
     {"large-block", [] { launch(floats(2048), 2048); }},
     {"killed", [] { overrun(), (void)raise(SIGKILL); }},
     {"killed-clean", [] { clean(), (void)raise(SIGKILL); }},
