@@ -59,6 +59,7 @@ class Verification:
     outcome: Outcome
     text: str  # one or two sentences for the user
     output: str = ""  # what the build printed if it failed, and else what the patched program printed
+    also_gone: frozenset[str] = frozenset()  # the ids of findings with no patch of their own that this one mends too
 
 
 @dataclass

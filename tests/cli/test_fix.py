@@ -78,6 +78,19 @@ def test_a_verified_patch_is_applied_if_asked(folder, capsys):
     assert GUARD in (folder / "saxpy.cu").read_text()
 
 
+@pytest.mark.parametrize("is_gone", [True, False])
+def test_a_failed_copy_counts_as_mended_only_if_the_patch_ends_it_too(folder, capsys, is_gone):
+    copy = marked(
+        'Program hit cudaErrorInvalidValue (error 1) due to "invalid argument" on CUDA API call to cudaMemcpy.'
+    )
+    for name in ["result.log"] if is_gone else ["result.log", "after.log"]:
+        before, summary, count = (folder / name).read_text().replace(BANNER, BANNER + copy).rpartition("SUMMARY: ")
+        (folder / name).write_text(f"{before}{summary}{int(count.split()[0]) + 1} errors\n")
+    status, out, _ = fix(capsys, "--apply")
+    assert (status, "Also gone" in " ".join(out.replace("#", "").split())) == (0 if is_gone else 1, is_gone)
+    assert GUARD in (folder / "saxpy.cu").read_text()
+
+
 @pytest.mark.parametrize(
     ("after", "words"),
     [

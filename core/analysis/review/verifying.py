@@ -30,7 +30,12 @@ def judge(before: Study, mended: Sequence[Finding], edits: Sequence[Edit], after
         return Verification(Outcome.NEW_FINDINGS, text)
     if gap := _gap(after):
         return Verification(Outcome.INCOMPLETE, f"The check of the patched program is not complete. {gap}")
-    return Verification(Outcome.VERIFIED, _VERIFIED)
+    left = {_place(finding, {}) for finding in after.findings}
+    # A buffer that is too small, for one, shows both in the kernel and in the host's copy of the result.
+    others = [finding for finding in before.findings if not finding.patches and _place(finding, moved) not in left]
+    gone = [finding for finding in others if not finding.record.device]
+    text = f"{_VERIFIED} Also gone: {listed(map(_described, gone), 3, '; ')}." if gone else _VERIFIED
+    return Verification(Outcome.VERIFIED, text, also_gone=frozenset(finding.id for finding in gone))
 
 
 def doubt_about_reproduction(mended: Sequence[Finding], unpatched: Study) -> Verification | None:
