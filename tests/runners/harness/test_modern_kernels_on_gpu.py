@@ -80,7 +80,7 @@ def test_only_the_same_bytes_in_unordered_streams_race(build, check_command):
 def test_races_and_unwritten_reads_are_found_in_graphs(build, check_command):
     program = build(PROGRAMS / "graphs.cu", "-arch=sm_90", "-lineinfo", "-lcublas")
     result = check_command("--tool", "all", program, "faulty")
-    assert {(finding["kernel"], finding["kind"]) for finding in result["findings"]} == {
+    assert {(finding["kernel"].partition("<")[0], finding["kind"]) for finding in result["findings"]} == {
         ("racy_in_block", "race"),
         ("racy_after_fork", "race"),
         ("reads_before_memset", "uninitialized"),
