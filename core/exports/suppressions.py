@@ -122,7 +122,8 @@ def _race(record: Record) -> Element:
     sides = [("source", record.access or "", record.innermost)]
     sides += [("destination", conflict.access, conflict.frame) for conflict in record.conflicts]
     what = _element("what", text="Race condition")
-    what.extend(_element(tag, _where(frame), direction=access.capitalize()) for tag, access, frame in sides)
+    for tag, access, frame in sides:
+        what.append(_element(tag, _where(frame), direction=access.capitalize()))
     return _element("record", what, kind="Analysis", level=record.severity.capitalize())
 
 

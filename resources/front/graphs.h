@@ -173,8 +173,6 @@ template <class Apply> CUresult changed(CUresult result, CUgraphExec executable,
     return result;
 }
 
-inline CUresult cannot_follow(CUgraphNode) { return CUDA_ERROR_NOT_SUPPORTED; }
-
 // Every version of a node's parameters starts with the fields of the first.
 template <class Given, class Forward>
 CUresult update_node(CUgraphExec executable, CUgraphNode handle, const Given *given, const Forward &forward) {
@@ -220,7 +218,8 @@ ENTRY(cuGraphExecNodeSetParams, (CUgraphExec executable, CUgraphNode node, AnyNo
     if (given && given->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return update_node(executable, node, &given->kernel, forward);
     if (given && given->type == CU_GRAPH_NODE_TYPE_GRAPH) return update(executable, given->child, false, forward);
-    return changed(forward(), executable, node, cannot_follow);
+    DriverFunction<CUresult (*)(CUgraphNode, AnyNodeParameters *)> set{driver_symbol("cuGraphNodeSetParams")};
+    return changed(forward(), executable, node, [&](CUgraphNode own) { return set(own, given); });
 }
 
 ENTRY(cuGraphExecMemcpyNodeSetParams,
@@ -237,7 +236,7 @@ ENTRY(cuGraphExecMemsetNodeSetParams,
 }
 ENTRY(cuGraphNodeSetEnabled, (CUgraphExec executable, CUgraphNode node, u32 is_enabled),
       (executable, node, is_enabled)) {
-    return changed(forward(), executable, node, cannot_follow);
+    return changed(forward(), executable, node, [](CUgraphNode) { return CUDA_ERROR_NOT_SUPPORTED; });
 }
 
 ENTRY(cuGraphExecDestroy, (CUgraphExec executable), (executable)) {

@@ -191,12 +191,6 @@ inline u64 count_launch(Process &process, u32 group, CUstream stream, bool is_ch
     return serial;
 }
 
-inline bool is_captured(const Process &process, CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (process.open_captures && stream != CU_STREAM_LEGACY) DRIVER(cuStreamIsCapturing)(stream, &status);
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 // Returns the key under which a captured launch is found again, once it is a node of a graph.
 inline std::string capture_key(const Kernel &kernel, const Shape &shape, Arguments &arguments) {
     return std::string(bytes_of(&kernel.number)) + std::string(bytes_of(&shape)) + std::string(arguments.own());

@@ -2,7 +2,13 @@
 #pragma once
 #include "process.h"
 
-// A stream as the supervisor knows it.
+inline bool is_captured(const Process &process, CUstream stream) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (process.open_captures && stream != CU_STREAM_LEGACY) DRIVER(cuStreamIsCapturing)(stream, &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// A stream as the supervisor knows it. The stream must not be captured, since asking for its flags ends the capture.
 struct StreamName {
     u64 handle;
     bool is_blocking = true;  // It waits for the legacy stream, and that for it.
@@ -19,6 +25,7 @@ struct StreamName {
 inline void note_step(u32 step, CUstream stream = CU_STREAM_LEGACY, CUevent event = nullptr) {
     if (!process().settings.finds_races) return;
     Locked process;
+    if (is_captured(*process, stream)) return;  // The call only adds a node or an edge to a graph.
     StreamName name(stream);
     process->channel.send(MESSAGE_STREAM_STEP, {step, name.handle, name.is_blocking, (u64)event});
 }

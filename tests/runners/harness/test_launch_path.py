@@ -74,6 +74,10 @@ def test_only_nodes_that_no_path_of_edges_orders_can_race(check):
     assert [finding["kind"] for finding in check("missing-edge", "--tool", "all")["findings"]] == ["race"]
 
 
+def test_racecheck_does_not_disturb_a_capture_that_forks(check):
+    assert check("captured-event", "--tool", "racecheck")["verdict"] == "clean"
+
+
 def test_faults_past_the_limit_are_counted_exactly(check):
     result = check("overrun", "--limit", 5)
     assert (result["findings"][0]["count"], len(result["reports"])) == (28, 5)

@@ -57,6 +57,7 @@ struct CUgraphExec_st {
 static std::mutex gpu;
 static std::atomic<CUresult> state{OK};
 static std::atomic<bool> is_hung{false};
+static CUstream captured_stream;
 static const auto THE_CONTEXT = (CUcontext)0x1000;
 
 static void report(const Launch &launch, const Bounds &bounds, u64 address, u32 block, u32 thread) {
@@ -121,7 +122,14 @@ CUresult cuCtxGetCurrent(CUcontext *context) { return give(context, THE_CONTEXT)
 CUresult cuCtxGetDevice(CUdevice *device) { return give(device, 0); }
 CUresult cuCtxSynchronize() { return wait(); }
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { return give(stream, new unsigned(flags)); }
-CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) { return give(flags, *(unsigned *)stream); }
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+    if (stream == captured_stream) abort();  // The real driver gives the capture up.
+    return give(flags, *(unsigned *)stream);
+}
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) { return captured_stream = stream, OK; }
+CUresult cuStreamEndCapture(CUstream, CUgraph *) { return captured_stream = nullptr, OK; }
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return give(status, stream == captured_stream); }
+CUresult cuEventRecord(CUevent, CUstream) { return OK; }
 CUresult cuStreamGetCtx(CUstream, CUcontext *context) { return give(context, THE_CONTEXT); }
 CUresult cuStreamSynchronize(CUstream) { return state; }
 

@@ -103,6 +103,16 @@ static void updated_graph() {
     cuGraphLaunch(executable, nullptr);
 }
 
+static void captured_event() {
+    CUstream stream;
+    CUgraph graph;
+    cuStreamCreate(&stream, 0);
+    cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    cuEventRecord((CUevent)8, stream);
+    cuStreamEndCapture(stream, &graph);
+    clean();
+}
+
 enum class Flaw { NONE, MISSING_EDGE, DISABLED_NODE };
 
 // A kernel is followed by three branches, of which two meet again before the first one's buffer is set a second time.
@@ -143,6 +153,7 @@ static const std::map<std::string, void (*)()> ACTIONS = {
     {"threads", threads},
     {"time-loop", time_loop},
     {"updated-graph", updated_graph},
+    {"captured-event", captured_event},
     {"branched-graph", [] { branched_graph(Flaw::NONE); }},
     {"missing-edge", [] { branched_graph(Flaw::MISSING_EDGE); }},
     {"disabled-node", [] { branched_graph(Flaw::DISABLED_NODE); }},
