@@ -1,4 +1,4 @@
-"""tests/runners/test_suppressions_on_gpu.py gives these files to the real checker."""
+"""tests/runners/sanitizer/test_suppressions_on_gpu.py gives these files to the real checker."""
 
 import gzip
 import re
@@ -72,6 +72,14 @@ def test_what_the_checker_cannot_suppress_is_refused(name, words, tmp_path):
     with pytest.raises(ExportError, match=words):
         add_suppression(tmp_path / "a.supp", first(path(name)))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_race_with_no_place_is_refused(tmp_path):
+    xml = gzip.decompress((RECORDED / "shared_counter.hazards.xml.gz").read_bytes())
+    (tmp_path / "a.xml").write_bytes(re.sub(rb"<(func|path)>.*?</\1>", b"", xml))
+    (race,) = (f for f in build_study([tmp_path / "a.xml"]).findings if any(r.is_race_analysis for r in f.own_records))
+    with pytest.raises(ExportError, match="no function or file"):
+        add_suppression(tmp_path / "a.supp", race)
 
 
 def test_another_file_is_not_written_over(tmp_path):
