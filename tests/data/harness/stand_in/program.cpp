@@ -86,20 +86,35 @@ static void time_loop() {
     }
 }
 
-static void updated_graph() {
-    CUdeviceptr out = floats(128);
+// A graph that starts with one launch of `fill`. The parameters point to `out` and `n`, so it cannot be copied.
+struct FillGraph {
+    CUdeviceptr out;
     int n = 7;
-    void *arguments[] = {&out, &n};
-    CUDA_KERNEL_NODE_PARAMS parameters = {fill, 1, 1, 1, 128, 1, 1, 0, arguments, nullptr, nullptr, nullptr};
+    void *arguments[2] = {&out, &n};
+    CUDA_KERNEL_NODE_PARAMS parameters;
     CUgraph graph;
-    CUgraphNode node;
-    CUgraphExec executable;
-    cuGraphCreate(&graph, 0);
-    cuGraphAddKernelNode(&node, graph, nullptr, 0, &parameters);
-    cuGraphInstantiateWithFlags(&executable, graph, 0);
+    CUgraphNode kernel;
+
+    explicit FillGraph(unsigned threads)
+        : out(floats(threads)), parameters{fill, 1, 1, 1, threads, 1, 1, 0, arguments, nullptr, nullptr, nullptr} {
+        cuGraphCreate(&graph, 0);
+        cuGraphAddKernelNode(&kernel, graph, nullptr, 0, &parameters);
+    }
+    FillGraph(const FillGraph &) = delete;
+
+    CUgraphExec instantiate() const {
+        CUgraphExec executable;
+        cuGraphInstantiateWithFlags(&executable, graph, 0);
+        return executable;
+    }
+};
+
+static void updated_graph() {
+    FillGraph made(128);
+    CUgraphExec executable = made.instantiate();
     cuGraphLaunch(executable, nullptr);
-    out = floats(100);
-    cuGraphExecKernelNodeSetParams(executable, node, &parameters);
+    made.out = floats(100);
+    cuGraphExecKernelNodeSetParams(executable, made.kernel, &made.parameters);
     cuGraphLaunch(executable, nullptr);
 }
 
@@ -117,24 +132,18 @@ enum class Flaw { NONE, MISSING_EDGE, DISABLED_NODE };
 
 // A kernel is followed by three branches, of which two meet again before the first one's buffer is set a second time.
 static void branched_graph(Flaw flaw) {
-    CUdeviceptr out = floats(64), first = floats(64), second = floats(64), third = floats(64);
-    int n = 7;
-    void *arguments[] = {&out, &n};
-    CUDA_KERNEL_NODE_PARAMS parameters = {fill, 1, 1, 1, 64, 1, 1, 0, arguments, nullptr, nullptr, nullptr};
-    CUgraph graph;
-    CUgraphNode kernel;
-    CUgraphExec executable;
-    cuGraphCreate(&graph, 0);
-    cuGraphAddKernelNode(&kernel, graph, nullptr, 0, &parameters);
+    FillGraph made(64);
+    CUgraphNode kernel = made.kernel;
+    CUdeviceptr first = floats(64), second = floats(64), third = floats(64);
     auto set = [&](CUdeviceptr buffer, const std::vector<CUgraphNode> &after) {
         CUDA_MEMSET_NODE_PARAMS bytes = {buffer, 0, 1, 1, 256, 1};
         CUgraphNode node;
-        cuGraphAddMemsetNode(&node, graph, after.data(), after.size(), &bytes, nullptr);
+        cuGraphAddMemsetNode(&node, made.graph, after.data(), after.size(), &bytes, nullptr);
         return node;
     };
     CUgraphNode sets_third = set(third, {kernel}), sets_second = set(second, {kernel}), sets_first = set(first, {kernel});
     set(first, {sets_second, flaw == Flaw::MISSING_EDGE ? sets_third : sets_first});
-    cuGraphInstantiateWithFlags(&executable, graph, 0);
+    CUgraphExec executable = made.instantiate();
     if (flaw == Flaw::DISABLED_NODE) cuGraphNodeSetEnabled(executable, sets_third, 0);
     for (int round = 0; round < 3; round++) {
         CUstream stream;
