@@ -136,7 +136,7 @@ class GraphSteps {
     // An edge that lets a kernel start early counts as a whole one. Drivers before 12.3 lack this call.
     static bool read_edges(CUgraph graph, std::map<CUgraphNode, std::vector<CUgraphNode>> &followers,
                            std::map<CUgraphNode, size_t> &edges_to) {
-        DriverFunction<CUresult (*)(CUgraph, CUgraphNode *, CUgraphNode *, u64 *, size_t *)> get_edges{
+        static DriverFunction<CUresult (*)(CUgraph, CUgraphNode *, CUgraphNode *, u64 *, size_t *)> get_edges{
             driver_symbol("cuGraphGetEdges_v2")};
         size_t count = 0;
         if (get_edges(graph, nullptr, nullptr, nullptr, &count)) return false;

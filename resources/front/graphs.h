@@ -218,7 +218,7 @@ ENTRY(cuGraphExecNodeSetParams, (CUgraphExec executable, CUgraphNode node, AnyNo
     if (given && given->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return update_node(executable, node, &given->kernel, forward);
     if (given && given->type == CU_GRAPH_NODE_TYPE_GRAPH) return update(executable, given->child, false, forward);
-    DriverFunction<CUresult (*)(CUgraphNode, AnyNodeParameters *)> set{driver_symbol("cuGraphNodeSetParams")};
+    static DriverFunction<CUresult (*)(CUgraphNode, AnyNodeParameters *)> set{driver_symbol("cuGraphNodeSetParams")};
     return changed(forward(), executable, node, [&](CUgraphNode own) { return set(own, given); });
 }
 
