@@ -155,9 +155,9 @@ def _finish(study: Study, output: Output | None, should_apply: bool, is_tried: b
 
 
 def _is_mended(finding: Finding, applied: Sequence[Patch]) -> bool:
-    made = {edit for patch in applied for edit in patch.edits}
     if any(patch.verification and finding.id in patch.verification.also_gone for patch in applied):
         return True
+    made = {edit for patch in applied for edit in patch.edits}
     return any(patch.is_verified and made.issuperset(patch.edits) for patch in finding.patches)
 
 

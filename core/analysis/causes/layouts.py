@@ -60,10 +60,9 @@ def possible_starts(pattern: Pattern) -> list[int]:
 
 def _plausible_sizes(axis: _Axis) -> Sequence[int]:
     """Return the block's usual sizes along an axis. A tile's side counts only if the reports end with it."""
-    least = axis.sizes[0] if axis.sizes else None
-    if len(axis.sizes) == 1 or not axis.block:
+    if len(axis.sizes) == 1 or not axis.block:  # The size is known, or in block 0 it makes no difference.
         return axis.sizes[:1]
-    return [size for size in axis.sizes if is_usual_block(size) or (size == least and size in _TILE_SIDES)]
+    return [size for size in axis.sizes if is_usual_block(size) or (size == axis.sizes[0] and size in _TILE_SIDES)]
 
 
 def _readings(pattern: Pattern, axis: int) -> list[_Axis]:

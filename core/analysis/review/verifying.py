@@ -30,10 +30,7 @@ def judge(before: Study, mended: Sequence[Finding], edits: Sequence[Edit], after
         return Verification(Outcome.NEW_FINDINGS, text)
     if gap := _gap(after):
         return Verification(Outcome.INCOMPLETE, f"The check of the patched program is not complete. {gap}")
-    left = {_place(finding, {}) for finding in after.findings}
-    # A buffer that is too small, for one, shows both in the kernel and in the host's copy of the result.
-    others = [finding for finding in before.findings if not finding.patches and _place(finding, moved) not in left]
-    gone = [finding for finding in others if not finding.record.device]
+    gone = _host_faults_gone(before, after, moved)
     text = f"{_VERIFIED} Also gone: {listed(map(_described, gone), 3, '; ')}." if gone else _VERIFIED
     return Verification(Outcome.VERIFIED, text, also_gone=frozenset(finding.id for finding in gone))
 
@@ -50,6 +47,16 @@ def doubt_about_reproduction(mended: Sequence[Finding], unpatched: Study) -> Ver
 def launched_kernels(study: Study) -> set[str]:
     """Return the kernels that the logs list as launched and checked. Older sanitizers list none."""
     return {launch.kernel for run in study.runs for launch in run.launches if launch.kernel and not launch.filtered}
+
+
+def _host_faults_gone(before: Study, after: Study, moved: dict[tuple[str, int], int]) -> list[Finding]:
+    """Return the host's findings that have no patch of their own, and that the patched program no longer has.
+
+    A buffer that is too small, for one, shows both in the kernel and in the host's copy of the result.
+    """
+    left = {_place(finding, {}) for finding in after.findings}
+    of_host = [finding for finding in before.findings if not finding.record.device and not finding.patches]
+    return [finding for finding in of_host if _place(finding, moved) not in left]
 
 
 def _described(finding: Finding) -> str:
